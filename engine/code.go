@@ -1,0 +1,88 @@
+package engine
+
+// Outcome is how a job ended, in one word.
+type Outcome string
+
+// The outcomes.
+const (
+	Completed  Outcome = "completed"
+	Failed     Outcome = "failed"
+	Refused    Outcome = "refused" // no prompt was sent
+	Violated   Outcome = "violated"
+	Incomplete Outcome = "incomplete"
+	Cancelled  Outcome = "cancelled"
+)
+
+// Code names the cause of any outcome but Completed. It is an error so that it can be the target
+// of errors.Is. The code of an Incomplete job is the agent's own stop reason.
+type Code string
+
+func (c Code) Error() string { return string(c) }
+
+// Codes of a refusal.
+const (
+	ModelNotOffered   Code = "model_not_offered"
+	ModelRejected     Code = "model_rejected"
+	ModelMismatch     Code = "model_mismatch"
+	NoModelSelector   Code = "no_model_selector"
+	SelectorAmbiguous Code = "selector_ambiguous"
+	NoReadBack        Code = "no_read_back"
+	EffortNotOffered  Code = "effort_not_offered"
+	EffortMismatch    Code = "effort_mismatch"
+	ModeNotOffered    Code = "mode_not_offered"
+	ModeMismatch      Code = "mode_mismatch"
+	ModelUnknown      Code = "model_unknown"
+	ModelNotAllowed   Code = "model_not_allowed"
+	WireModelUnknown  Code = "wire_model_unknown"
+	UpstreamUnknown   Code = "upstream_unknown"
+	ResumeUnsupported Code = "resume_unsupported"
+	OfferInvalid      Code = "offer_invalid"
+	OfferExpired      Code = "offer_expired"
+	AwardInvalid      Code = "award_invalid"
+)
+
+// Codes of a violation.
+const (
+	ModelChanged     Code = "model_changed"
+	EffortChanged    Code = "effort_changed"
+	ModelUnconfirmed Code = "model_unconfirmed"
+	ModelBlocked     Code = "model_blocked"
+	GatewayBypassed  Code = "gateway_bypassed"
+)
+
+// Codes of a failure.
+const (
+	AgentNotFound      Code = "agent_not_found"
+	AgentExited        Code = "agent_exited"
+	AgentError         Code = "agent_error"
+	ProtocolError      Code = "protocol_error"
+	UnsupportedVersion Code = "unsupported_version"
+	FrameTooLarge      Code = "frame_too_large"
+	EmptyTurn          Code = "empty_turn"
+	ProviderError      Code = "provider_error"
+	Interrupted        Code = "interrupted"
+	AuthRequired       Code = "auth_required"
+	JobInvalid         Code = "job_invalid"   // the job itself cannot be run as given
+	OutputFailed       Code = "output_failed" // the reply could not be delivered
+)
+
+// Codes of a cancellation.
+const (
+	Timeout Code = "timeout"
+	Signal  Code = "signal"
+)
+
+func (c Code) outcome() Outcome {
+	switch c {
+	case ModelNotOffered, ModelRejected, ModelMismatch, NoModelSelector, SelectorAmbiguous, NoReadBack,
+		EffortNotOffered, EffortMismatch, ModeNotOffered, ModeMismatch, ModelUnknown, ModelNotAllowed,
+		WireModelUnknown, UpstreamUnknown, ResumeUnsupported, OfferInvalid, OfferExpired, AwardInvalid:
+		return Refused
+	case ModelChanged, EffortChanged, ModelUnconfirmed, ModelBlocked, GatewayBypassed:
+		return Violated
+	case Timeout, Signal:
+		return Cancelled
+	default:
+		return Failed
+	}
+}

@@ -1,0 +1,79 @@
+package engine
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Wire says which model ids may appear in a job's traffic and in its agent's reports.
+// The zero Wire pins nothing, and permits every model.
+type Wire struct {
+	ID       string   // the job's model as the provider spells it
+	Family   string   // in place of ID, for an alias: the prefix of every id that it stands for
+	Allowed  []string // further models that a request may name
+	ServedAs []string // further names under which a permitted model may answer
+	// Targets holds, for each key of a broker's catalog, the models that serve it.
+	Targets map[string][]string
+}
+
+// Known reports whether w pins a model.
+func (w Wire) Known() bool { return w.ID != "" || w.Family != "" }
+
+// String names the pinned model for a message.
+func (w Wire) String() string {
+	if w.ID == "" && w.Family != "" {
+		return w.Family + "*"
+	}
+	return w.ID
+}
+
+// Pins reports whether a request for model is one for the job's own model.
+func (w Wire) Pins(model string) bool {
+	if w.ID != "" {
+		return model == w.ID
+	}
+	return w.Family != "" && len(model) > len(w.Family) && strings.HasPrefix(model, w.Family)
+}
+
+// Permits reports whether a request may name model.
+func (w Wire) Permits(model string) bool {
+	return !w.Known() || w.Pins(model) || slices.Contains(w.Allowed, model)
+}
+
+// VerifyResponse judges the model that a provider's response names against its own request's.
+func (w Wire) VerifyResponse(requested, answered string) error {
+	if w.Known() && !w.serves(requested, answered) {
+		return differs(ModelChanged, "the provider was asked for %q, but answered as %q, so the response was "+
+			"cut off; if that is another name for the same model, list it with --served-as", requested, answered)
+	}
+	return nil
+}
+
+var snapshotDate = regexp.MustCompile(
+	`^-20\d\d(?:(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])|-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12]\d|3[01]))$`)
+
+func (w Wire) serves(requested, answered string) bool {
+	if rest, ok := strings.CutPrefix(answered, requested); ok && (rest == "" || snapshotDate.MatchString(rest)) {
+		return true
+	}
+	return slices.Contains(w.ServedAs, answered) || slices.Contains(w.Targets[requested], answered)
+}
+
+// confirms reports whether a report of model is one of the job's own model.
+func (w Wire) confirms(model string) bool {
+	if w.ID != "" {
+		return w.serves(w.ID, model)
+	}
+	for key, targets := range w.Targets {
+		if w.Pins(key) && slices.Contains(targets, model) {
+			return true
+		}
+	}
+	return w.Pins(model) || slices.Contains(w.ServedAs, model)
+}
+
+// excuses reports whether a report of model is one of a model that is permitted beside the job's.
+func (w Wire) excuses(model string) bool {
+	return slices.ContainsFunc(w.Allowed, func(allowed string) bool { return w.serves(allowed, model) })
+}

@@ -1,0 +1,117 @@
+package seller
+
+import (
+	"errors"
+
+	"github.com/modelpin/modelpin/engine"
+)
+
+// receiptVersion is the version of the receipt's format. Fields may be added within a version.
+const receiptVersion = 1
+
+// Receipt says how a job ended, on which model, and how that is known. Requested, Bound and
+// Observed are never merged. A value that nobody reported is left out, never zero.
+type Receipt struct {
+	Version int            `json:"version"`
+	Outcome engine.Outcome `json:"outcome"`
+	Code    engine.Code    `json:"code,omitempty"`
+	Reason  string         `json:"reason,omitempty"` // which cause, where one code has several
+	Message string         `json:"message,omitempty"`
+
+	Agent     AgentInfo `json:"agent,omitzero"`
+	SessionID string    `json:"session_id,omitempty"`
+	Resumed   bool      `json:"resumed,omitzero"`
+
+	Requested  engine.Selection `json:"requested"`
+	Bound      engine.Selection `json:"bound,omitzero"`
+	Offered    []string         `json:"offered,omitempty"`
+	SelfListed bool             `json:"self_listed,omitzero"`
+	Observed   []Observation    `json:"observed"`
+	Evidence   engine.Evidence  `json:"evidence"`
+	PromptSent bool             `json:"prompt_sent"`
+
+	StopReason        string  `json:"stop_reason,omitempty"`
+	Text              string  `json:"text,omitempty"` // the first 4 MiB of the reply
+	TextTruncated     bool    `json:"text_truncated,omitzero"`
+	TextSHA256        string  `json:"text_sha256,omitempty"` // of the whole reply
+	ToolCalls         int     `json:"tool_calls,omitzero"`
+	PermissionsDenied int     `json:"permissions_denied,omitzero"`
+	Usage             Usage   `json:"usage,omitzero"`
+	Gateway           Gateway `json:"gateway,omitzero"`
+	Timings           Timings `json:"timings,omitzero"`
+
+	OfferID   string    `json:"offer_id,omitempty"`
+	Signature Signature `json:"signature,omitzero"`
+}
+
+// AgentInfo is the agent's own account of itself.
+type AgentInfo struct {
+	Name    string `json:"name,omitempty"`
+	Version string `json:"version,omitempty"`
+}
+
+// Observation is a model that the agent reported or the gateway saw.
+type Observation struct {
+	Source   string `json:"source"` // "agent" or "gateway"
+	Model    string `json:"model"`
+	Requests int    `json:"requests,omitzero"` // that the gateway sent on to the provider
+	Blocked  int    `json:"blocked,omitzero"`  // that it did not
+}
+
+// Usage counts a turn's tokens. Input leaves out cached tokens, and output includes reasoning.
+type Usage struct {
+	// Source is "gateway" where the counts come from the provider's own responses, else "agent".
+	Source           string `json:"source,omitempty"`
+	InputTokens      *int64 `json:"input_tokens,omitempty"`
+	OutputTokens     *int64 `json:"output_tokens,omitempty"`
+	ReasoningTokens  *int64 `json:"reasoning_tokens,omitempty"`
+	CacheReadTokens  *int64 `json:"cache_read_tokens,omitempty"`
+	CacheWriteTokens *int64 `json:"cache_write_tokens,omitempty"`
+	Cost             *Cost  `json:"cost,omitempty"`
+}
+
+// Cost is what the agent says that the whole session has cost so far.
+type Cost struct {
+	Amount   float64 `json:"amount"`
+	Currency string  `json:"currency"`
+}
+
+// Gateway is present when the gateway was on.
+type Gateway struct {
+	// Credentials is "withheld" where the agent held only a token for this job,
+	// and "passed_on" where we had no key and the agent's own went upstream.
+	Credentials   string   `json:"credentials"`
+	RefusedRoutes []string `json:"refused_routes,omitempty"`
+}
+
+// Timings are in milliseconds.
+type Timings struct {
+	StartMS *int64 `json:"start_ms,omitempty"` // until the prompt was sent
+	TurnMS  *int64 `json:"turn_ms,omitempty"`  // from then until its result
+	TotalMS *int64 `json:"total_ms,omitempty"`
+}
+
+// Signature is a seller's BIP-340 signature over the rest of a receipt; see package offer.
+type Signature struct {
+	PubKey string `json:"pubkey"`
+	Sig    string `json:"sig"`
+}
+
+// NewReceipt returns the receipt of a job that err ended before any agent was started.
+func NewReceipt(requested engine.Selection, err error) Receipt {
+	receipt := Receipt{Version: receiptVersion, Requested: requested, Observed: []Observation{}, Evidence: engine.EvidenceNone}
+	receipt.settle(err)
+	return receipt
+}
+
+// settle writes the verdict err, or completion if that is nil.
+func (r *Receipt) settle(err error) {
+	r.Outcome = engine.Completed
+	if err == nil {
+		return
+	}
+	r.Outcome, r.Code, r.Message = engine.Failed, engine.AgentError, err.Error()
+	if verdict, ok := errors.AsType[*engine.Error](err); ok {
+		r.Outcome, r.Code = verdict.Outcome(), verdict.Code
+	}
+}
