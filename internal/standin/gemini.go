@@ -1,0 +1,75 @@
+package standin
+
+import (
+	"net/http"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+type generation struct {
+	ID           string            `json:"responseId"`
+	ModelVersion string            `json:"modelVersion"`
+	Candidates   []geminiCandidate `json:"candidates"`
+	Usage        geminiUsage       `json:"usageMetadata,omitzero"`
+}
+
+type geminiCandidate struct {
+	Content struct {
+		Role  string       `json:"role"`
+		Parts []geminiPart `json:"parts"`
+	} `json:"content"`
+	FinishReason string `json:"finishReason,omitempty"`
+}
+
+type geminiPart struct {
+	Text string     `json:"text,omitempty"`
+	Call geminiCall `json:"functionCall,omitzero"`
+}
+
+type geminiCall struct {
+	Name string         `json:"name"`
+	Args jsontext.Value `json:"args"`
+}
+
+type geminiUsage struct {
+	Prompt     int `json:"promptTokenCount"`
+	Cached     int `json:"cachedContentTokenCount"`
+	Candidates int `json:"candidatesTokenCount"`
+	Thoughts   int `json:"thoughtsTokenCount"`
+	Total      int `json:"totalTokenCount"`
+}
+
+type geminiCount struct {
+	Total int `json:"totalTokens"`
+}
+
+// writeGemini answers generateContent, or streamGenerateContent with one event.
+func writeGemini(out *output, reply Reply) {
+	var candidate geminiCandidate
+	content := &candidate.Content
+	content.Role = "model"
+	if reply.Text != "" {
+		content.Parts = append(content.Parts, geminiPart{Text: reply.Text})
+	}
+	body := generation{ID: out.id("gen"), ModelVersion: reply.Model}
+	if !reply.Hang {
+		if call := reply.Tool; call != nil {
+			content.Parts = append(content.Parts, geminiPart{Call: geminiCall{call.Name, jsontext.Value(call.input())}})
+		}
+		candidate.FinishReason = reply.stop("STOP", "STOP")
+		body.Usage = geminiUsage{
+			Prompt: InputTokens + CacheReadTokens, Cached: CacheReadTokens,
+			Candidates: OutputTokens - ReasoningTokens, Thoughts: ReasoningTokens,
+			Total: InputTokens + CacheReadTokens + OutputTokens,
+		}
+	}
+	body.Candidates = []geminiCandidate{candidate}
+	if !out.stream {
+		out.json(http.StatusOK, body)
+		return
+	}
+	out.event("", body)
+	if reply.Hang {
+		<-out.gone
+	}
+}

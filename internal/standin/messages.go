@@ -1,0 +1,90 @@
+package standin
+
+import (
+	"net/http"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+type message struct {
+	ID         string         `json:"id"`
+	Type       string         `json:"type"`
+	Role       string         `json:"role"`
+	Model      string         `json:"model"`
+	Content    []messageBlock `json:"content"`
+	StopReason *string        `json:"stop_reason"`
+	Usage      messageUsage   `json:"usage"`
+}
+
+type messageBlock struct {
+	Type  string         `json:"type"`
+	Text  *string        `json:"text,omitzero"`
+	ID    string         `json:"id,omitempty"`
+	Name  string         `json:"name,omitempty"`
+	Input jsontext.Value `json:"input,omitzero"`
+}
+
+type messageUsage struct {
+	Input     int `json:"input_tokens,omitzero"`
+	Output    int `json:"output_tokens,omitzero"`
+	CacheRead int `json:"cache_read_input_tokens,omitzero"`
+}
+
+type messageDelta struct {
+	Type        string `json:"type,omitempty"`
+	Text        string `json:"text,omitempty"`
+	PartialJSON string `json:"partial_json,omitempty"`
+	StopReason  string `json:"stop_reason,omitempty"`
+}
+
+type messageEvent struct {
+	Type    string       `json:"type"`
+	Message message      `json:"message,omitzero"`
+	Index   *int         `json:"index,omitzero"`
+	Block   messageBlock `json:"content_block,omitzero"`
+	Delta   messageDelta `json:"delta,omitzero"`
+	Usage   messageUsage `json:"usage,omitzero"`
+}
+
+// writeMessage answers in Anthropic's Messages API.
+func writeMessage(out *output, reply Reply) {
+	stop := reply.stop("end_turn", "tool_use")
+	whole := message{ID: out.id("msg"), Type: "message", Role: "assistant", Model: reply.Model,
+		Usage: messageUsage{Input: InputTokens, Output: 1, CacheRead: CacheReadTokens}}
+	if reply.Text != "" {
+		whole.Content = append(whole.Content, messageBlock{Type: "text", Text: &reply.Text})
+	}
+	if reply.Tool != nil && !reply.Hang {
+		whole.Content = append(whole.Content, messageBlock{Type: "tool_use", ID: out.id("toolu"),
+			Name: reply.Tool.Name, Input: jsontext.Value(reply.Tool.input())})
+	}
+	if !out.stream {
+		whole.StopReason, whole.Usage.Output = &stop, OutputTokens
+		out.json(http.StatusOK, whole)
+		return
+	}
+
+	send := func(event messageEvent) { out.event(event.Type, event) }
+	blocks := whole.Content
+	whole.Content = nil
+	send(messageEvent{Type: "message_start", Message: whole})
+	for index, block := range blocks {
+		delta := messageDelta{Type: "input_json_delta", PartialJSON: string(block.Input)}
+		if block.Text != nil {
+			delta, block.Text = messageDelta{Type: "text_delta", Text: *block.Text}, new("")
+		} else {
+			block.Input = jsontext.Value("{}")
+		}
+		send(messageEvent{Type: "content_block_start", Index: &index, Block: block})
+		send(messageEvent{Type: "content_block_delta", Index: &index, Delta: delta})
+		if !reply.Hang {
+			send(messageEvent{Type: "content_block_stop", Index: &index})
+		}
+	}
+	if reply.Hang {
+		<-out.gone
+		return
+	}
+	send(messageEvent{Type: "message_delta", Delta: messageDelta{StopReason: stop}, Usage: messageUsage{Output: OutputTokens}})
+	send(messageEvent{Type: "message_stop"})
+}

@@ -1,0 +1,134 @@
+// Package standin is a model provider on loopback whose answers come from a script. It speaks enough of
+// Anthropic Messages, OpenAI Responses, Chat Completions and Gemini for a real agent to complete a turn,
+// and remembers what it was asked: that is the ground truth of which model an agent runs on.
+package standin
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+// Greeting is the text of a Provider that has no script.
+const Greeting = "Hello from the stand-in."
+
+const maxRequest = 64 << 20
+
+// Provider is a running stand-in.
+type Provider struct {
+	script func(Request) Reply
+	server *http.Server
+	url    string
+	active sync.WaitGroup
+
+	mu       sync.Mutex
+	closed   bool
+	requests []Request
+}
+
+// Start serves on a free loopback port until Close. The script is called once for each model request, on
+// that request's goroutine, so calls may overlap. A nil script answers Greeting as the model asked for.
+func Start(script func(Request) Reply) (*Provider, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, fmt.Errorf("start the stand-in provider: %w", err)
+	}
+	if script == nil {
+		script = func(Request) Reply { return Reply{Text: Greeting} }
+	}
+	p := &Provider{script: script, url: "http://" + listener.Addr().String()}
+	p.server = &http.Server{Handler: http.HandlerFunc(p.serve), ReadHeaderTimeout: time.Minute}
+	p.active.Go(func() { _ = p.server.Serve(listener) })
+	return p, nil
+}
+
+// URL is the base URL, with no trailing slash and no version. Routes are served under any path prefix.
+func (p *Provider) URL() string { return p.url }
+
+// Requests returns the model requests so far, oldest first.
+func (p *Provider) Requests() []Request {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Clone(p.requests)
+}
+
+// Close drops every connection, and waits for calls of the script to return.
+func (p *Provider) Close() {
+	p.mu.Lock()
+	p.closed = true
+	p.mu.Unlock()
+	_ = p.server.Close()
+	p.active.Wait()
+}
+
+func (p *Provider) admit() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.closed {
+		p.active.Add(1)
+	}
+	return !p.closed
+}
+
+func (p *Provider) serve(w http.ResponseWriter, r *http.Request) {
+	if !p.admit() {
+		panic(http.ErrAbortHandler)
+	}
+	defer p.active.Done()
+
+	out := &output{w: w, gone: r.Context().Done()}
+	ends := func(suffix string) bool { return strings.HasSuffix(r.URL.Path, suffix) }
+	switch {
+	case ends("/api/hello"):
+	case r.Method != http.MethodPost:
+		out.fail(Responses, http.StatusNotFound, "the stand-in has no such route")
+	case ends("/messages/count_tokens"):
+		out.json(http.StatusOK, messageUsage{Input: InputTokens})
+	case ends(":countTokens"):
+		out.json(http.StatusOK, geminiCount{InputTokens})
+	case ends("/messages"):
+		p.answer(out, r, Messages, writeMessage)
+	case ends("/responses"):
+		p.answer(out, r, Responses, writeResponse)
+	case ends("/chat/completions"):
+		p.answer(out, r, Chat, writeChat)
+	case ends(":generateContent"), ends(":streamGenerateContent"):
+		p.answer(out, r, Gemini, writeGemini)
+	default:
+		out.fail(Responses, http.StatusNotFound, "the stand-in has no such route")
+	}
+}
+
+func (p *Provider) answer(out *output, r *http.Request, api string, write func(*output, Reply)) {
+	body, err := io.ReadAll(http.MaxBytesReader(out.w, r.Body, maxRequest))
+	if err != nil {
+		out.fail(api, http.StatusBadRequest, err.Error())
+		return
+	}
+	request, stream, err := readRequest(api, r, body)
+	if err != nil {
+		out.fail(api, http.StatusBadRequest, err.Error())
+		return
+	}
+	p.mu.Lock()
+	p.requests = append(p.requests, request)
+	out.serial, out.stream = len(p.requests), stream
+	p.mu.Unlock()
+
+	reply := p.script(request)
+	reply.Model = cmp.Or(reply.Model, request.Model)
+	switch {
+	case reply.Status != 0 && reply.Status != http.StatusOK:
+		out.fail(api, reply.Status, cmp.Or(reply.Message, http.StatusText(reply.Status)))
+	case reply.Hang && !stream:
+		<-out.gone
+	default:
+		write(out, reply)
+	}
+}

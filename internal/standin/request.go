@@ -1,0 +1,136 @@
+package standin
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// The values of Request.API.
+const (
+	Messages  = "messages"
+	Responses = "responses"
+	Chat      = "chat"
+	Gemini    = "gemini"
+)
+
+// Request is one model request, as the provider saw it.
+type Request struct {
+	API         string
+	Path, Model string
+	Key         string // the credential that came, from any of the usual headers or the query
+	Body        []byte
+	Tools       []string // the names offered; a namespace gives those of its members
+	ToolResults int      // in the conversation so far
+	Effort      string
+}
+
+// requestBody is the union of the four APIs' requests, as far as a script cares.
+type requestBody struct {
+	Model  string `json:"model"`
+	Stream bool   `json:"stream"`
+	Tools  []tool `json:"tools"`
+
+	Messages items `json:"messages"`
+	Input    items `json:"input"`
+	Contents items `json:"contents"`
+
+	OutputConfig     effort `json:"output_config"`
+	Reasoning        effort `json:"reasoning"`
+	ReasoningEffort  string `json:"reasoning_effort"`
+	GenerationConfig struct {
+		ThinkingConfig struct {
+			Level string `json:"thinkingLevel"`
+		} `json:"thinkingConfig"`
+	} `json:"generationConfig"`
+}
+
+type effort struct {
+	Effort string `json:"effort"`
+}
+
+type tool struct {
+	Name         string `json:"name"`
+	Function     *tool  `json:"function"`
+	Members      []tool `json:"tools"`
+	Declarations []tool `json:"functionDeclarations"`
+}
+
+// item is a message or a part of one.
+type item struct {
+	Type             string    `json:"type"`
+	Role             string    `json:"role"`
+	Content          items     `json:"content"`
+	Parts            items     `json:"parts"`
+	Tools            []tool    `json:"tools"`
+	FunctionResponse *struct{} `json:"functionResponse"`
+}
+
+// items is a list for which the APIs also take plain text.
+type items []item
+
+func (list *items) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	if dec.PeekKind() != '[' {
+		return dec.SkipValue()
+	}
+	return json.UnmarshalDecode(dec, (*[]item)(list))
+}
+
+func readRequest(api string, r *http.Request, raw []byte) (request Request, stream bool, err error) {
+	var body requestBody
+	// An agent that truncates a tool's output can split a surrogate pair.
+	if err := json.Unmarshal(raw, &body, jsontext.AllowInvalidUTF8(true)); err != nil {
+		return Request{}, false, fmt.Errorf("the stand-in cannot read this request: %w", err)
+	}
+	if api == Gemini {
+		_, call, _ := strings.Cut(r.URL.Path, "/models/")
+		body.Model, _, _ = strings.Cut(call, ":")
+		body.Stream = strings.HasSuffix(call, ":streamGenerateContent")
+	}
+	conversation := slices.Concat(body.Messages, body.Input, body.Contents)
+	for _, item := range conversation {
+		body.Tools = append(body.Tools, item.Tools...)
+	}
+	return Request{
+		API: api, Path: r.URL.Path, Model: body.Model, Key: credential(r), Body: raw,
+		Tools:       toolNames(body.Tools),
+		ToolResults: toolResults(conversation),
+		Effort: cmp.Or(body.OutputConfig.Effort, body.Reasoning.Effort, body.ReasoningEffort,
+			body.GenerationConfig.ThinkingConfig.Level),
+	}, body.Stream, nil
+}
+
+func credential(r *http.Request) string {
+	return cmp.Or(r.Header.Get("X-Api-Key"), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "),
+		r.Header.Get("X-Goog-Api-Key"), r.Header.Get("Api-Key"), r.URL.Query().Get("key"))
+}
+
+func toolNames(tools []tool) (names []string) {
+	for _, t := range tools {
+		switch {
+		case t.Function != nil:
+			names = append(names, t.Function.Name)
+		case len(t.Members)+len(t.Declarations) > 0:
+			names = append(names, toolNames(slices.Concat(t.Members, t.Declarations))...)
+		case t.Name != "":
+			names = append(names, t.Name)
+		}
+	}
+	return names
+}
+
+func toolResults(list items) (n int) {
+	for _, it := range list {
+		if it.Type == "tool_result" || strings.HasSuffix(it.Type, "_call_output") || it.Role == "tool" || it.FunctionResponse != nil {
+			n++
+		} else {
+			n += toolResults(it.Content) + toolResults(it.Parts)
+		}
+	}
+	return n
+}
