@@ -1,0 +1,21 @@
+//go:build linux || darwin
+
+package broker
+
+import (
+	"os"
+	"syscall"
+	"testing"
+)
+
+func TestAFIFOIsRefusedWithoutWaitingForAWriter(t *testing.T) {
+	s := newSession(t)
+	must(t, os.Remove(s.path))
+	must(t, syscall.Mkfifo(s.path, 0o600))
+
+	_, err := s.find("s1")
+	wantRefusal(t, err, TranscriptUnreadable, "not a regular file")
+	_, err = ReadTranscript(s.path)
+	wantRefusal(t, err, TranscriptUnreadable, "not a regular file")
+	wantRefusal(t, lookUp(t.Context(), NewCatalog(s.path, CatalogOptions{}), key), CatalogUnreadable, "not a regular file")
+}
