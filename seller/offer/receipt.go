@@ -83,18 +83,21 @@ func readReceipt(data []byte) (receipt seller.Receipt, err error) {
 
 // splitReceipt returns the digest that a receipt's signature is over, and that signature's JSON.
 func splitReceipt(data []byte) (digest [sha256.Size]byte, signature jsontext.Value, err error) {
-	var parts struct {
-		Signature jsontext.Value `json:"signature"`
-		Signed    jsontext.Value `json:",embed"`
+	var members map[string]jsontext.Value
+	if err := json.Unmarshal(data, &members); err != nil {
+		return digest, nil, err
 	}
-	if err := json.Unmarshal(data, &parts); err != nil {
+	signature = members["signature"]
+	delete(members, "signature")
+	var signed jsontext.Value
+	if signed, err = json.Marshal(members); err != nil {
 		return digest, nil, err
 	}
 	// RFC 8785 would round integers past 2^53, and let one pass for its neighbour.
-	if err := parts.Signed.Canonicalize(jsontext.CanonicalizeRawInts(false)); err != nil {
+	if err := signed.Canonicalize(jsontext.CanonicalizeRawInts(false)); err != nil {
 		return digest, nil, err
 	}
-	return sha256.Sum256(append([]byte(receiptDomain), parts.Signed...)), parts.Signature, nil
+	return sha256.Sum256(append([]byte(receiptDomain), signed...)), signature, nil
 }
 
 // CheckReceipt checks that a receipt from [VerifyReceipt] belongs to o: it names o's id and model,
