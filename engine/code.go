@@ -28,6 +28,7 @@ const (
 	SelectorAmbiguous Code = "selector_ambiguous"
 	NoReadBack        Code = "no_read_back"
 	EffortNotOffered  Code = "effort_not_offered"
+	EffortRejected    Code = "effort_rejected"
 	EffortMismatch    Code = "effort_mismatch"
 	ModeNotOffered    Code = "mode_not_offered"
 	ModeMismatch      Code = "mode_mismatch"
@@ -75,7 +76,7 @@ const (
 func (c Code) outcome() Outcome {
 	switch c {
 	case ModelNotOffered, ModelRejected, ModelMismatch, NoModelSelector, SelectorAmbiguous, NoReadBack,
-		EffortNotOffered, EffortMismatch, ModeNotOffered, ModeMismatch, ModelUnknown, ModelNotAllowed,
+		EffortNotOffered, EffortRejected, EffortMismatch, ModeNotOffered, ModeMismatch, ModelUnknown, ModelNotAllowed,
 		WireModelUnknown, UpstreamUnknown, ResumeUnsupported, OfferInvalid, OfferExpired, AwardInvalid:
 		return Refused
 	case ModelChanged, EffortChanged, ModelUnconfirmed, ModelBlocked, GatewayBypassed:

@@ -1,0 +1,42 @@
+package acp
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/modelpin/modelpin/internal/frame"
+)
+
+// Reasons for which a connection ends.
+var (
+	ErrClosed        = errors.New("the connection is closed")
+	ErrFrameTooLarge = frame.ErrTooLarge
+	ErrProtocol      = errors.New("the agent broke the protocol") // always wrapped, with how
+)
+
+// Codes of an Error.
+const (
+	CodeAuthRequired   = -32000
+	CodeMethodNotFound = -32601
+)
+
+// Error is an agent's answer that a call failed.
+type Error struct {
+	Code    int64          `json:"code"`
+	Message Text           `json:"message"`
+	Data    jsontext.Value `json:"data"`
+}
+
+// Error includes the data, which is where agents tend to put the cause.
+func (e *Error) Error() string {
+	if frame.Raw(e.Data).Absent() {
+		return fmt.Sprintf("%.2000s (%d)", e.Message, e.Code)
+	}
+	return fmt.Sprintf("%.2000s (%d): %.2000s", e.Message, e.Code, []byte(e.Data))
+}
+
+func broken(what string, err error) error {
+	return fmt.Errorf("%w: %s: %.300s", ErrProtocol, what, err)
+}

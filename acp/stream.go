@@ -1,0 +1,146 @@
+package acp
+
+import (
+	stdjson "encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/modelpin/modelpin/internal/frame"
+)
+
+// maxBacklog bounds the answers that an agent may leave unread while it goes on asking.
+const maxBacklog = 8 << 20
+
+// stream is the connection's jsonrpc2.ObjectStream. It decodes each frame once, strictly, and
+// handles it in place; jsonrpc2 is told only which call to wake.
+type stream struct{ *Conn }
+
+func (s stream) WriteObject(message any) error {
+	line, err := stdjson.Marshal(message)
+	if err == nil {
+		s.send(line)
+	}
+	return err
+}
+
+func (s stream) Close() error {
+	s.out.Close()
+	return nil
+}
+
+func (s stream) ReadObject(message any) error {
+	for {
+		answered, err := s.next()
+		if err != nil {
+			s.mu.Lock()
+			s.err = err
+			s.mu.Unlock()
+			return err
+		}
+		if answered != 0 {
+			return stdjson.Unmarshal(fmt.Appendf(nil, `{"id":%d,"result":null}`, answered), message)
+		}
+	}
+}
+
+// next handles one line, and returns the id of the call that it answered, if it did.
+func (s stream) next() (answered uint64, err error) {
+	line, err := s.lines.Next()
+	if errors.Is(err, frame.ErrTooLarge) {
+		return 0, err
+	} else if err != nil {
+		return 0, ErrClosed
+	}
+	if update := s.updates.Repeat(line); update != nil {
+		s.tap(line)
+		s.deliver(update)
+		return 0, nil
+	}
+	f, err := frame.Parse(line)
+	switch {
+	case errors.Is(err, frame.ErrNoise), err != nil && s.lines.Torn(): // the cause of a torn frame is the exit
+		s.skip(line)
+		return 0, nil
+	case err != nil:
+		return 0, broken("a frame", err)
+	}
+	s.tap(f.Line)
+	if f.Method == "" {
+		return s.response(f)
+	}
+	return 0, s.serve(f)
+}
+
+func (s stream) serve(f frame.Frame) error {
+	var answer []byte
+	switch {
+	case f.Method == MethodUpdate:
+		update, err := s.updates.Decode(f.Line, f.Params)
+		if err != nil {
+			return broken(MethodUpdate, err)
+		}
+		s.deliver(update)
+		if f.ID == nil {
+			return nil
+		}
+		s.updates = UpdateDecoder{} // a repeat of this line would go unanswered
+		answer = frame.Response(f.ID, []byte("null"))
+	case f.ID == nil:
+		return nil
+	case f.Method == MethodRequestPermission && s.handler.Permission != nil:
+		request, err := decodePermission(f.Params)
+		if err != nil {
+			return broken(MethodRequestPermission, err)
+		}
+		answer = frame.Response(f.ID, permissionResult(s.handler.Permission(request)))
+	default:
+		answer = frame.Failure(f.ID, CodeMethodNotFound, "Method not found", nil)
+	}
+	if s.send(answer) > maxBacklog {
+		return fmt.Errorf("%w: it goes on sending requests, with 8 MiB of answers unread", ErrProtocol)
+	}
+	return nil
+}
+
+func (s stream) response(f frame.Frame) (uint64, error) {
+	var failure *Error
+	if f.Error != nil {
+		if err := frame.Decode(f.Error, &failure); err != nil {
+			return 0, broken("an error response", err)
+		}
+		if f.ID.Absent() { // no call would ever be answered
+			return 0, broken("an error that answers no call", failure)
+		}
+	}
+	id, _ := strconv.ParseUint(string(f.ID), 10, 64)
+	pending := s.take(id)
+	switch {
+	case pending == nil:
+		s.skip(f.Line)
+		return 0, nil
+	case failure != nil:
+		pending.err = failure
+	case pending.onResult != nil:
+		pending.err = pending.onResult(f.Result)
+	}
+	return id, nil
+}
+
+func (s stream) deliver(update *Update) {
+	if s.handler.Update != nil {
+		s.handler.Update(update)
+	}
+}
+
+func (s stream) skip(line []byte) {
+	if s.handler.Skipped != nil && len(line) > 0 {
+		s.handler.Skipped(line)
+	}
+}
+
+func (s stream) tap(line []byte) {
+	if s.handler.Tap != nil {
+		s.handler.Tap(false, line)
+	}
+}

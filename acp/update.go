@@ -1,0 +1,158 @@
+package acp
+
+import (
+	"bytes"
+	"errors"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/modelpin/modelpin/internal/frame"
+)
+
+// Kinds of update. An agent may send others.
+const (
+	UpdateMessage     = "agent_message_chunk"
+	UpdateThought     = "agent_thought_chunk"
+	UpdateToolCall    = "tool_call"
+	UpdateToolChange  = "tool_call_update"
+	UpdateOptions     = "config_option_update"
+	UpdateUsage       = "usage_update"
+	UpdateNotice      = "notice"
+	UpdateSessionInfo = "session_info_update"
+)
+
+// Update is a session/update notification. It and its byte slices are valid only until the
+// function that was given it returns.
+type Update struct {
+	SessionID   string
+	Kind        string
+	Text        []byte         // of a message or thought; valid UTF-8
+	Tool        ToolCall       // of a tool call or a change to one
+	Options     []ConfigOption // of an options update
+	Cost        Cost           // of a usage update
+	Title       Text           // of a notice
+	Description Text           // of a notice
+	Meta        jsontext.Value
+}
+
+// ToolCall is what an update or a permission request says of a tool call.
+type ToolCall struct {
+	ID     string
+	Kind   string
+	Title  Text
+	Status Text
+}
+
+// UpdateDecoder decodes the updates of one stream. Its zero value is ready.
+//
+// Nearly all of a long reply is chunks that differ only in their text. So it keeps the bytes before
+// and after the text of the last chunk that it decoded in full. A line made of those same bytes round
+// one well-formed string is the same message but for that string, and needs no second parse.
+type UpdateDecoder struct {
+	update        Update
+	before, after []byte
+	text          []byte
+}
+
+// Repeat returns the update in line if that is the last decoded chunk again with other text, else nil.
+func (d *UpdateDecoder) Repeat(line []byte) *Update {
+	if len(d.before) == 0 || len(line) < len(d.before)+len(d.after) ||
+		!bytes.HasPrefix(line, d.before) || !bytes.HasSuffix(line, d.after) {
+		return nil
+	}
+	text, err := jsontext.AppendUnquote(d.text[:0], line[len(d.before):len(line)-len(d.after)])
+	if err != nil {
+		return nil
+	}
+	d.text, d.update.Text = text, text
+	return &d.update
+}
+
+type wireTool struct {
+	ID     frame.Raw `json:"toolCallId"`
+	Kind   frame.Raw `json:"kind"`
+	Title  frame.Raw `json:"title"`
+	Status frame.Raw `json:"status"`
+}
+
+func (w wireTool) toolCall() ToolCall {
+	return ToolCall{ID: w.ID.Loose(), Kind: w.Kind.Loose(), Title: Text(w.Title.Loose()), Status: Text(w.Status.Loose())}
+}
+
+type wireUpdate struct {
+	wireTool
+	Update      frame.Raw `json:"sessionUpdate"`
+	Content     frame.Raw `json:"content"`
+	Options     frame.Raw `json:"configOptions"`
+	Cost        frame.Raw `json:"cost"`
+	Description frame.Raw `json:"description"`
+	Meta        frame.Raw `json:"_meta"`
+}
+
+// Decode decodes params, which must be a part of line, the whole notification.
+func (d *UpdateDecoder) Decode(line, params []byte) (*Update, error) {
+	d.before = d.before[:0]
+	var outer struct {
+		SessionID frame.Raw `json:"sessionId"`
+		Update    frame.Raw `json:"update"`
+	}
+	var body wireUpdate
+	if err := frame.Split(params, &outer); err != nil {
+		return nil, err
+	}
+	if err := frame.Split(outer.Update, &body); err != nil {
+		return nil, err
+	}
+	id, idErr := outer.SessionID.Exact()
+	kind, kindErr := body.Update.Exact()
+	if idErr != nil || kindErr != nil || id == "" || kind == "" {
+		return nil, errors.New("an update lacks a well-formed sessionId or sessionUpdate")
+	}
+	d.update = Update{SessionID: id, Kind: kind, Meta: jsontext.Value(bytes.Clone(body.Meta))}
+	var err error
+	switch u := &d.update; kind {
+	case UpdateMessage, UpdateThought:
+		err = d.chunk(line, body.Content)
+	case UpdateToolCall, UpdateToolChange:
+		u.Tool = body.toolCall()
+	case UpdateOptions:
+		err = frame.Decode(body.Options, &u.Options)
+	case UpdateUsage:
+		if frame.Decode(body.Cost, &u.Cost) != nil {
+			u.Cost = Cost{} // an unreadable cost is an unreported one
+		}
+	case UpdateNotice:
+		u.Title, u.Description = Text(body.Title.Loose()), Text(body.Description.Loose())
+	}
+	return &d.update, err
+}
+
+func (d *UpdateDecoder) chunk(line []byte, content frame.Raw) error {
+	var block struct {
+		Type frame.Raw `json:"type"`
+		Text frame.Raw `json:"text"`
+	}
+	if err := frame.Split(content, &block); err != nil {
+		return err
+	}
+	if block.Type.Loose() != "text" {
+		return nil
+	}
+	if jsontext.Value(block.Text).Kind() != '"' {
+		return errors.New("a text chunk has no text")
+	}
+	// The string's syntax has been checked, so the only error left is a lone surrogate, now replaced.
+	d.text, _ = jsontext.AppendUnquote(d.text[:0], block.Text)
+	d.update.Text = d.text
+	if start, ok := offsetIn(line, block.Text); ok && len(line)-len(block.Text) <= 4<<10 {
+		d.before = append(d.before, line[:start]...)
+		d.after = append(d.after[:0], line[start+len(block.Text):]...)
+	}
+	return nil
+}
+
+// offsetIn returns where part, a subslice of whole, starts in it.
+func offsetIn(whole, part []byte) (int, bool) {
+	start := cap(whole) - cap(part)
+	return start, start >= 0 && start+len(part) <= len(whole) && &whole[start] == &part[0]
+}

@@ -1,0 +1,207 @@
+// Package driver starts an ACP agent, binds a session to exactly one model, and runs turns on it.
+//
+// The types enforce the order: an Agent opens a Session, a Session binds, and only the Bound that
+// the engine's verdict yields can prompt. Every error is an *engine.Error.
+package driver
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/exp/slog"
+
+	"github.com/modelpin/modelpin/acp"
+	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/build"
+	"github.com/modelpin/modelpin/internal/frame"
+	"github.com/modelpin/modelpin/internal/inside"
+	"github.com/modelpin/modelpin/internal/proc"
+)
+
+const (
+	cancelGrace = 5 * time.Second // for the answer to session/cancel
+	closeGrace  = time.Second     // for the answer to session/close
+	// abandonGrace is how long a cancelled job waits for a consumer that is not taking its updates.
+	abandonGrace = 500 * time.Millisecond
+)
+
+// Command says how to start an agent and how to treat it.
+type Command struct {
+	Args    []string // the program and its arguments; no shell is involved
+	Dir     string
+	Env     []string // the whole environment; nil means this process's
+	Dialect Dialect
+	// StepTimeout limits each call before the prompt. Zero means two minutes.
+	StepTimeout time.Duration
+	// Idle, if set, runs between updates whenever all that has arrived is handled:
+	// the moment to flush buffered output.
+	Idle func()
+	// Logger gets the lines that the agent prints between frames, unredacted, at level Debug. It may be nil.
+	Logger *slog.Logger
+}
+
+// Agent is a running agent. Close it.
+type Agent struct {
+	link
+	process *proc.Process
+	conn    *acp.Conn
+
+	mu            sync.Mutex
+	sessions      map[string]*Session
+	authenticated bool
+}
+
+// Start starts an agent and shakes hands. ctx limits only that.
+func Start(ctx context.Context, command Command) (*Agent, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, interruption(ctx)
+	}
+	process, err := startProcess(command)
+	if err != nil {
+		return nil, err
+	}
+	a := &Agent{process: process, sessions: map[string]*Session{}}
+	handler := acp.Handler{Update: a.onUpdate, Permission: a.onPermission, Idle: command.Idle}
+	if command.Logger != nil {
+		handler.Skipped = func(line []byte) { command.Logger.Debug("skipped a line of the agent's", "line", string(line)) }
+	}
+	if recorder := inside.From(ctx).Recorder; recorder != nil {
+		handler.Tap = recorder.Frame
+	}
+	a.conn = acp.NewConn(process, process, handler)
+	a.link = link{peer: a.conn, dialect: command.Dialect, stepTimeout: command.StepTimeout, lastWords: a.lastWords}
+	if err := a.initialize(ctx); err != nil {
+		return nil, cmp.Or(err, a.Close(ctx))
+	}
+	return a, nil
+}
+
+func startProcess(command Command) (*proc.Process, error) {
+	if len(command.Args) == 0 {
+		return nil, engine.Errorf(engine.JobInvalid, "the job names no agent to run")
+	}
+	if command.Env == nil {
+		command.Env = os.Environ()
+	}
+	process, err := proc.Start(command.Args, command.Dir, command.Env)
+	switch {
+	case err == nil:
+		return process, nil
+	case errors.Is(err, exec.ErrNotFound), errors.Is(err, fs.ErrNotExist):
+		return nil, engine.Errorf(engine.AgentNotFound, "the agent's command %q was not found", command.Args[0])
+	default:
+		return nil, engine.Errorf(engine.AgentNotFound, "the agent's command %q cannot be started: %w", command.Args[0], err)
+	}
+}
+
+func (a *Agent) initialize(ctx context.Context) error {
+	request := acp.InitializeRequest{
+		ProtocolVersion: acp.Version,
+		// Notices are all that we serve. Codex reports a reroute in no other way that can be read.
+		ClientCapabilities: []byte(`{"session":{"notices":{}}}`),
+		ClientInfo:         acp.Implementation{Name: "modelpin", Version: acp.Text(build.Version())},
+	}
+	var hello acp.InitializeResult
+	err := a.step(ctx, acp.MethodInitialize, request, func(result []byte) error {
+		// The version comes first: the rest of another version's answer may have any shape.
+		var head struct {
+			Version frame.Raw `json:"protocolVersion"`
+		}
+		if err := frame.Split(result, &head); err != nil || head.Version.Absent() {
+			return cmp.Or(err, errors.New("it has no protocolVersion"))
+		}
+		if string(head.Version) != fmt.Sprint(acp.Version) {
+			return engine.Errorf(engine.UnsupportedVersion, "the agent speaks ACP version %.20s, and modelpin only version %d", head.Version, acp.Version)
+		}
+		return frame.Decode(result, &hello)
+	})
+	if err == nil {
+		a.hello = hello
+	}
+	return err
+}
+
+// Info returns the agent's name and version, as it gave them.
+func (a *Agent) Info() acp.Implementation { return a.hello.AgentInfo }
+
+// Close ends the sessions and the whole process tree, and returns once every update that the agent
+// sent has been delivered, or shortly after ctx ends. It fails if the last frames could not be read,
+// since they might have told of another model.
+func (a *Agent) Close(ctx context.Context) error {
+	if a.hello.Capabilities.Session.Close { // without it Codex goes on spending
+		closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeGrace)
+		for _, id := range a.sessionIDs() {
+			if wait, err := a.conn.Send(acp.MethodCloseSession, acp.SessionRequest{SessionID: id}, nil); err == nil {
+				_ = wait(closing) // the tree ends next anyway
+			}
+		}
+		cancel()
+	}
+	if a.conn.Err() != nil {
+		a.process.Close() // nobody reads it now, so it must not be left waiting to write
+	}
+	a.process.Stop()
+	defer a.process.Close()
+	select {
+	case <-a.conn.Done():
+	case <-ctx.Done():
+		select {
+		case <-a.conn.Done():
+		case <-time.After(abandonGrace):
+			return interruption(ctx)
+		}
+	}
+	if err := a.conn.Err(); !errors.Is(err, acp.ErrClosed) {
+		return a.explain(ctx, "its last frames", err)
+	}
+	return nil
+}
+
+// lastWords says how an agent that has stopped answering ended, and what it last wrote to stderr.
+func (a *Agent) lastWords(exited bool) string {
+	var words string
+	if exited {
+		a.process.Stop()
+		words = " (" + a.process.Status() + ")"
+	}
+	const shown = 2000
+	stderr := strings.TrimSpace(a.process.Stderr())
+	if len(stderr) > shown {
+		// From the start of a word, since half a key would get past redaction.
+		stderr = stderr[len(stderr)-shown:]
+		_, stderr, _ = strings.Cut(strings.Replace(stderr, "\n", " ", 1), " ")
+	}
+	if stderr != "" {
+		words += "; its stderr ends: " + strings.ToValidUTF8(stderr, "\ufffd")
+	}
+	return words
+}
+
+func (a *Agent) session(id string) *Session {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.sessions[id]
+}
+
+func (a *Agent) sessionIDs() []string {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return slices.Sorted(maps.Keys(a.sessions))
+}
+
+// onUpdate drops the updates of a session that is not open yet, such as its replayed history.
+func (a *Agent) onUpdate(update *acp.Update) {
+	if s := a.session(update.SessionID); s != nil {
+		s.Observe(update)
+	}
+}

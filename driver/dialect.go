@@ -1,0 +1,44 @@
+package driver
+
+import (
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/modelpin/modelpin/acp"
+	"github.com/modelpin/modelpin/engine"
+)
+
+// Dialect is what ACP leaves unsaid about one kind of agent; package agents has those of the real
+// ones. The zero value suits an agent of which nothing is known.
+type Dialect struct {
+	// AuthMethods are the sign-in methods that need no person, best first.
+	AuthMethods []string
+	// SessionMeta is the _meta with which a session is opened.
+	SessionMeta jsontext.Value
+	// Mode is written before the model where the agent offers it and the selection names no other.
+	Mode string
+	// Title is given to a new session where the agent takes one, so that it asks no model for one.
+	Title string
+	// EffortInModel says that "model[effort]" names both, unless the agent offers that string whole.
+	EffortInModel bool
+	// SelfListed is a model that the agent offers only because its environment was made to list it.
+	SelfListed string
+	// Wire returns the ids that may go with a bound model. Nil means that model alone.
+	Wire func(model string) engine.Wire
+	// ReadUpdate and ReadResult find what the agent says beside the protocol. Either may be nil.
+	// An error from them is a protocol error.
+	ReadUpdate func(*acp.Update) (Signals, error)
+	ReadResult func(*acp.PromptResult) (Signals, error)
+}
+
+// Signals is what an agent says, in its own way, about how a turn is going.
+type Signals struct {
+	Models          []string // that have answered
+	ProviderFailure string
+}
+
+func (d Dialect) wire(model string) engine.Wire {
+	if d.Wire == nil {
+		return engine.Wire{ID: model}
+	}
+	return d.Wire(model)
+}

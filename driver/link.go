@@ -1,0 +1,117 @@
+package driver
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/modelpin/modelpin/acp"
+	"github.com/modelpin/modelpin/engine"
+)
+
+const defaultStepTimeout = 2 * time.Minute
+
+// Peer is a connection to an agent, with the contract of an *acp.Conn.
+type Peer interface {
+	Send(method string, params any, onResult func(result []byte) error) (wait func(context.Context) error, err error)
+	Notify(method string, params any) error
+	Done() <-chan struct{}
+}
+
+// link makes calls to an agent, and turns each way in which one can fail into a verdict.
+type link struct {
+	peer        Peer
+	hello       acp.InitializeResult
+	dialect     Dialect
+	stepTimeout time.Duration
+	lastWords   func(exited bool) string
+}
+
+// step makes one of the calls that come before the prompt.
+func (l *link) step(ctx context.Context, method string, params any, onResult func([]byte) error) error {
+	limit := cmp.Or(l.stepTimeout, defaultStepTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, engine.Errorf(engine.Timeout,
+		"the agent did not answer %s within %s, so no prompt was sent; --start-timeout gives it longer", method, limit))
+	defer cancel()
+	if ctx.Err() != nil {
+		return interruption(ctx)
+	}
+	wait, err := l.peer.Send(method, params, asVerdict(method, onResult))
+	if err == nil {
+		err = wait(ctx)
+	}
+	return l.explain(ctx, method, err)
+}
+
+// asVerdict makes a result that onResult cannot read a protocol error.
+func asVerdict(method string, onResult func([]byte) error) func([]byte) error {
+	if onResult == nil {
+		return nil
+	}
+	return func(result []byte) error {
+		err := onResult(result)
+		if _, ok := errors.AsType[*engine.Error](err); err == nil || ok {
+			return err
+		}
+		return engine.Errorf(engine.ProtocolError, "the agent's answer to %s is not well formed: %.300s", method, err)
+	}
+}
+
+// explain turns the error of a call into a verdict.
+func (l *link) explain(ctx context.Context, during string, err error) error {
+	if _, ok := errors.AsType[*engine.Error](err); err == nil || ok {
+		return err
+	}
+	if failure, ok := errors.AsType[*acp.Error](err); ok {
+		if failure.Code == acp.CodeAuthRequired {
+			return engine.Errorf(engine.AuthRequired, "%s needs a sign-in: %w; set its API key or sign in with its own command%s",
+				l.name(), failure, l.authMethods())
+		}
+		return engine.Errorf(engine.AgentError, "%s failed %s: %w%s", l.name(), during, failure, l.lastWords(false))
+	}
+	switch {
+	case errors.Is(err, acp.ErrFrameTooLarge):
+		return engine.Errorf(engine.FrameTooLarge, "%s sent too much at once: %w", l.name(), err)
+	case errors.Is(err, acp.ErrProtocol):
+		return engine.Errorf(engine.ProtocolError, "%w", err)
+	case ctx.Err() != nil:
+		return interruption(ctx)
+	case errors.Is(err, acp.ErrClosed):
+		return engine.Errorf(engine.AgentExited, "%s exited before it answered %s%s", l.name(), during, l.lastWords(true))
+	default:
+		return engine.Errorf(engine.JobInvalid, "%s cannot be sent: %w", during, err)
+	}
+}
+
+// interruption is the verdict on a job whose context has ended. A cause that is a verdict stands as it is.
+func interruption(ctx context.Context) error {
+	cause := context.Cause(ctx)
+	if verdict, ok := errors.AsType[*engine.Error](cause); ok {
+		return verdict
+	}
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return engine.Errorf(engine.Timeout, "the job ran out of time: %w", cause)
+	}
+	return engine.Errorf(engine.Signal, "the job was cancelled: %w", cause)
+}
+
+func (l *link) name() string {
+	info := l.hello.AgentInfo
+	if info.Name == "" {
+		return "the agent"
+	}
+	return strings.TrimSpace(string(info.Name + " " + info.Version))
+}
+
+func (l *link) authMethods() string {
+	var ids []string
+	for _, method := range l.hello.AuthMethods {
+		ids = append(ids, method.ID)
+	}
+	if len(ids) == 0 {
+		return ""
+	}
+	return " (its methods: " + strings.Join(ids, ", ") + ")"
+}

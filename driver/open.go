@@ -1,0 +1,99 @@
+package driver
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+
+	"github.com/modelpin/modelpin/acp"
+	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/frame"
+)
+
+// SessionOptions say which session to open, and how to treat it.
+type SessionOptions struct {
+	Dir         string // the job's folder; empty means the current one
+	Resume      string // the id of an earlier session, to go on with
+	MCPServers  []acp.MCPServer
+	Permissions Permissions
+	// ConfigID names the model selector, where the agent has several or an unmarked one.
+	ConfigID string
+	// AllowCommands sends a prompt that starts with a slash as it is, for the agent to run as a command.
+	AllowCommands bool
+	// Enforced says that a gateway checks every model request, so an agent that reads nothing back may run.
+	Enforced bool
+}
+
+// NewSession opens a session, or resumes one. A resumed session's history is not delivered.
+func (a *Agent) NewSession(ctx context.Context, options SessionOptions) (*Session, error) {
+	dir, err := filepath.Abs(options.Dir)
+	if err != nil {
+		return nil, engine.Errorf(engine.JobInvalid, "the job's folder: %w", err)
+	}
+	method, err := a.openMethod(options.Resume)
+	if err != nil {
+		return nil, err
+	}
+	request := acp.OpenRequest{SessionID: options.Resume, Cwd: dir, MCPServers: options.MCPServers, Meta: a.dialect.SessionMeta}
+	var session *Session
+	open := func() error {
+		return a.step(ctx, method, request, func(result []byte) (err error) {
+			if session, err = newSession(&a.link, result, options); err == nil {
+				a.mu.Lock()
+				defer a.mu.Unlock()
+				a.sessions[session.ID()] = session
+			}
+			return err
+		})
+	}
+	if err = open(); errors.Is(err, engine.AuthRequired) && a.authenticate(ctx) {
+		err = open()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return session, nil
+}
+
+func (a *Agent) openMethod(resume string) (string, error) {
+	switch offered := a.hello.Capabilities; {
+	case resume == "":
+		return acp.MethodNewSession, nil
+	case bool(offered.Session.Resume):
+		return acp.MethodResumeSession, nil
+	case bool(offered.LoadSession):
+		return acp.MethodLoadSession, nil
+	default:
+		return "", engine.Errorf(engine.ResumeUnsupported, "%s can neither resume nor load a session, so no prompt was sent", a.name())
+	}
+}
+
+// authenticate tries, once in the agent's life, the best method that both it and its dialect name.
+func (a *Agent) authenticate(ctx context.Context) bool {
+	a.mu.Lock()
+	tried := a.authenticated
+	a.authenticated = true
+	a.mu.Unlock()
+	best := slices.IndexFunc(a.dialect.AuthMethods, func(id string) bool {
+		return slices.Contains(a.hello.AuthMethods, acp.AuthMethod{ID: id})
+	})
+	if tried || best < 0 {
+		return false
+	}
+	err := a.step(ctx, acp.MethodAuthenticate, acp.AuthenticateRequest{MethodID: a.dialect.AuthMethods[best]}, nil)
+	return err == nil || ctx.Err() != nil // the next call reports the interruption
+}
+
+func newSession(l *link, result []byte, options SessionOptions) (*Session, error) {
+	s := &Session{link: l, options: options}
+	if err := frame.Decode(result, &s.state); err != nil {
+		return nil, err
+	}
+	s.id = cmp.Or(options.Resume, s.state.SessionID)
+	if s.id == "" {
+		return nil, errors.New("it has no sessionId")
+	}
+	return s, nil
+}

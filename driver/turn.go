@@ -1,0 +1,87 @@
+package driver
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/modelpin/modelpin/acp"
+	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/frame"
+)
+
+// Turn is what is known of a session's latest turn.
+type Turn struct {
+	Sent       bool // the prompt was
+	StopReason string
+	Evidence   engine.Evidence
+	SelfListed bool
+	Reported   []string // the models that the agent reported or switched to
+	Tokens     acp.Tokens
+	Cost       acp.Cost
+	ToolCalls  int
+	Denied     int // permission requests
+}
+
+// turn is a turn in the making. Its fields are guarded by session.mu.
+type turn struct {
+	Turn
+	facts    engine.Turn
+	onUpdate func(*acp.Update)
+	running  bool
+	active   chan struct{} // closed at the first text or tool call
+	halt     chan struct{} // closed when halted is set
+	halted   error
+}
+
+func (t *turn) observe(update *acp.Update) {
+	switch update.Kind {
+	case acp.UpdateToolCall:
+		t.ToolCalls++
+	case acp.UpdateUsage:
+		if update.Cost.Amount != nil {
+			t.Cost = update.Cost
+		}
+	}
+	if !t.facts.Active && (t.ToolCalls > 0 || update.Kind == acp.UpdateMessage && len(update.Text) > 0) {
+		t.facts.Active = true
+		close(t.active)
+	}
+}
+
+// finish takes the prompt's result, on the reading goroutine.
+func (b *Bound) finish(t *turn, raw []byte) error {
+	var result acp.PromptResult
+	if err := frame.Decode(raw, &result); err != nil || result.StopReason == "" {
+		return cmp.Or(err, errors.New("it has no stopReason"))
+	}
+	b.session.mu.Lock()
+	defer b.session.mu.Unlock()
+	t.StopReason, t.facts.StopReason = result.StopReason, result.StopReason
+	if frame.Decode(result.Usage, &t.Tokens) != nil {
+		t.Tokens = acp.Tokens{} // unreadable counts are unreported ones
+	}
+	if read := b.session.dialect.ReadResult; read != nil {
+		b.signal(read(&result))
+	}
+	return nil
+}
+
+// Judge returns the latest turn and the engine's verdict on it, given what a gateway saw of it, or nil.
+// Agents send text and reports after their result, so the last word is the one after Agent.Close.
+func (b *Bound) Judge(gateway *engine.Traffic) (Turn, error) {
+	b.session.mu.Lock()
+	defer b.session.mu.Unlock()
+	t := cmp.Or(b.turn, &turn{facts: engine.Turn{Err: errNoTurn}})
+	result, facts := t.Turn, t.facts
+	facts.Err = cmp.Or(t.halted, facts.Err)
+	facts.SelfListed = b.selfListed && !b.unwatched
+	if t.Sent {
+		facts.Gateway = gateway
+	}
+	var err error
+	result.Evidence, err = b.watch.Judge(facts)
+	result.SelfListed, result.Reported = b.selfListed, b.watch.Observed()
+	return result, err
+}
+
+var errNoTurn = engine.Errorf(engine.EmptyTurn, "no prompt was sent")

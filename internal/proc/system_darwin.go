@@ -1,0 +1,45 @@
+package proc
+
+import (
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+func attributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
+
+// Adopt does nothing here: macOS gives every orphan to launchd.
+func Adopt() {}
+
+func reapOrphans() bool { return false }
+
+func list() []entry {
+	infos, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
+	var entries []entry
+	for i := range infos {
+		if e, alive := entryOf(&infos[i]); alive {
+			entries = append(entries, e)
+		}
+	}
+	return entries
+}
+
+func inspect(pid int) (e entry, alive bool) {
+	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	if err != nil {
+		return entry{}, false
+	}
+	return entryOf(info)
+}
+
+func entryOf(info *unix.KinfoProc) (e entry, alive bool) {
+	const zombie = 5 // SZOMB in sys/proc.h
+	id := identity{int(info.Proc.P_pid), uint64(info.Proc.P_starttime.Nano())}
+	return entry{id, int(info.Eproc.Ppid), int(info.Eproc.Pgid)}, info.Proc.P_stat != zombie
+}
+
+// environ returns the arguments too, which does no harm to a search for markers.
+func environ(pid int) []byte {
+	environ, _ := unix.SysctlRaw("kern.procargs2", pid)
+	return environ
+}

@@ -1,0 +1,79 @@
+//go:build linux || darwin
+
+package proc
+
+import (
+	"sync"
+	"sync/atomic"
+)
+
+// adopting is set once orphans come to this process in place of init; see Adopt.
+var adopting atomic.Bool
+
+// entry is a live process.
+type entry struct {
+	identity
+	parent, group int
+}
+
+// table is the machine's live processes that are young enough to be a job's, this one left out.
+type table struct {
+	byPID    map[int]*entry
+	children map[int][]*entry
+	groups   map[int][]*entry
+	marked   map[string][]*entry
+}
+
+func scanSince(started uint64) *table {
+	t := &table{map[int]*entry{}, map[int][]*entry{}, map[int][]*entry{}, map[string][]*entry{}}
+	for _, e := range list() {
+		if e.started < started || e.pid == host().pid {
+			continue
+		}
+		t.byPID[e.pid] = &e
+		t.children[e.parent] = append(t.children[e.parent], &e)
+		t.groups[e.group] = append(t.groups[e.group], &e)
+		for _, marker := range markers(environ(e.pid)) {
+			t.marked[marker] = append(t.marked[marker], &e)
+		}
+	}
+	return t
+}
+
+func (t *table) withDescendants(queue []*entry) []*entry {
+	var all []*entry
+	seen := map[int]bool{}
+	for i := 0; i < len(queue); i++ {
+		if e := queue[i]; !seen[e.pid] {
+			seen[e.pid] = true
+			all = append(all, e)
+			queue = append(queue, t.children[e.pid]...)
+		}
+	}
+	return all
+}
+
+var scans struct {
+	running sync.Mutex
+	mu      sync.Mutex
+	next    func() *table
+}
+
+// scan returns a table that was read after the call began. All who wait during one scan share the
+// next, so that a thousand jobs that end together do not read a thousand processes each.
+func scan() *table {
+	scans.mu.Lock()
+	if scans.next == nil {
+		scans.next = sync.OnceValue(func() *table {
+			scans.running.Lock()
+			defer scans.running.Unlock()
+			scans.mu.Lock()
+			scans.next = nil
+			scans.mu.Unlock()
+			return scanSince(host().started)
+		})
+	}
+	next := scans.next
+	scans.mu.Unlock()
+	return next()
+}

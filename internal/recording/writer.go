@@ -1,0 +1,89 @@
+package recording
+
+import (
+	"bufio"
+	"io"
+	"regexp"
+	"sync"
+
+	"github.com/modelpin/modelpin/internal/frame"
+	"github.com/modelpin/modelpin/internal/secret"
+)
+
+// Writer records a job. It is safe for concurrent use.
+type Writer struct {
+	mu      sync.Mutex
+	out     *bufio.Writer
+	header  Header
+	early   []byte // the frames before the agent's first answer, which the header needs
+	started bool
+	secrets *secret.Set
+	paths   []standIn
+}
+
+type standIn struct {
+	path *regexp.Regexp
+	name string
+}
+
+// NewWriter records to w. provider goes in the header, and may be empty.
+func NewWriter(w io.Writer, provider string) *Writer {
+	return &Writer{out: bufio.NewWriter(w), header: Header{Format: format, Version: version, Provider: provider}, secrets: &secret.Set{}}
+}
+
+// Describe gives the job's settings and what to leave out: its secrets, and where its folder and the home are.
+func (w *Writer) Describe(settings Settings, secrets *secret.Set, dir, home string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.header.Settings, w.secrets = settings, secrets
+	for _, pair := range [][2]string{{dir, "/job"}, {home, "/home/user"}} {
+		if quoted := frame.Marshal(pair[0]); len(pair[0]) > 1 {
+			whole := regexp.MustCompile(`(\\n|//|[^\w./-])` + regexp.QuoteMeta(string(quoted[1:len(quoted)-1])) + `([^\w-])`)
+			w.paths = append(w.paths, standIn{whole, "${1}" + pair[1] + "${2}"})
+		}
+	}
+}
+
+// Frame records a frame that the client sent or received.
+func (w *Writer) Frame(sent bool, line []byte) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	line = w.secrets.Hide(line)
+	for _, s := range w.paths {
+		line = s.path.ReplaceAll(line, []byte(s.name))
+	}
+	from := fromAgent
+	if sent {
+		from = fromClient
+	}
+	text := append(append([]byte(`{"from":"`+from+`","frame":`), line...), "}\n"...)
+	if w.started {
+		_, _ = w.out.Write(text) // Close reports a failed write
+		return
+	}
+	w.early = append(w.early, text...)
+	if f, _ := frame.Parse(line); !sent && f.Method == "" || len(w.early) > 1<<20 {
+		var hello struct {
+			Info frame.Raw `json:"agentInfo"`
+		}
+		if frame.Split(f.Result, &hello) == nil {
+			_ = frame.Decode(hello.Info, &w.header.Agent) // an agent need not name itself
+		}
+		w.start()
+	}
+}
+
+func (w *Writer) start() {
+	_, _ = w.out.Write(append(append(frame.Marshal(w.header), '\n'), w.early...))
+	w.started, w.early = true, nil
+}
+
+// Close writes what is buffered, and returns the first error in writing.
+func (w *Writer) Close() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.started {
+		w.start()
+	}
+	return w.out.Flush()
+}

@@ -1,0 +1,80 @@
+// Package secret keeps a job's keys and tokens out of its logs, recordings and receipts.
+package secret
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/modelpin/modelpin/internal/frame"
+)
+
+const (
+	mask = "[redacted]"
+	// minLength spares ordinary words: a shorter value would be masked wherever a reply uses it.
+	minLength = 8
+)
+
+// Set is the values to hide. It is not changed once in use.
+type Set struct{ values [][]byte }
+
+// Named reports whether a variable or header of this name holds a credential.
+func Named(name string) bool {
+	words := strings.FieldsFunc(strings.ToUpper(name), func(r rune) bool { return r == '_' || r == '-' })
+	return len(words) > 0 && slices.ContainsFunc(
+		[]string{"KEY", "TOKEN", "SECRET", "PASSWORD", "CREDENTIAL", "CREDENTIALS", "AUTHORIZATION", "COOKIE"},
+		func(suffix string) bool { return strings.HasSuffix(words[len(words)-1], suffix) })
+}
+
+// AddEnv adds the value of each variable that is named as a credential, unless it is a path.
+func (s *Set) AddEnv(env []string) {
+	for _, entry := range env {
+		if name, value, _ := strings.Cut(entry, "="); Named(name) && !strings.HasPrefix(value, "/") {
+			s.Add(value)
+		}
+	}
+}
+
+// Add adds value, as it is and as JSON spells it.
+func (s *Set) Add(value string) {
+	value = strings.TrimPrefix(strings.TrimSpace(value), "Bearer ")
+	if len(value) < minLength {
+		return
+	}
+	quoted := frame.Marshal(value)
+	for _, spelling := range [][]byte{[]byte(value), quoted[1 : len(quoted)-1]} {
+		if !slices.ContainsFunc(s.values, func(known []byte) bool { return bytes.Equal(known, spelling) }) {
+			s.values = append(s.values, spelling)
+		}
+	}
+	// Longest first, or masking one secret would leave the rest of another that contains it.
+	slices.SortFunc(s.values, func(a, b []byte) int { return cmp.Compare(len(b), len(a)) })
+}
+
+// Hide returns text with every secret masked. It is text itself if there was none.
+func (s *Set) Hide(text []byte) []byte {
+	for _, value := range s.values {
+		if bytes.Contains(text, value) {
+			text = bytes.ReplaceAll(text, value, []byte(mask))
+		}
+	}
+	return text
+}
+
+// HideString is Hide for a string.
+func (s *Set) HideString(text string) string { return string(s.Hide([]byte(text))) }
+
+// Unsettled returns how many bytes at the end of text could be the start of a secret,
+// which a stream must hold back until it knows what follows.
+func (s *Set) Unsettled(text []byte) int {
+	longest := 0
+	for _, value := range s.values {
+		for n := min(len(value)-1, len(text)); n > longest; n-- {
+			if text[len(text)-n] == value[0] && bytes.HasSuffix(text, value[:n]) {
+				longest = n
+			}
+		}
+	}
+	return longest
+}
