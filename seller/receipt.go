@@ -1,10 +1,6 @@
 package seller
 
-import (
-	"errors"
-
-	"github.com/modelpin/modelpin/engine"
-)
+import "github.com/modelpin/modelpin/engine"
 
 // receiptVersion is the version of the receipt's format. Fields may be added within a version.
 const receiptVersion = 1
@@ -95,23 +91,4 @@ type Timings struct {
 type Signature struct {
 	PubKey string `json:"pubkey"`
 	Sig    string `json:"sig"`
-}
-
-// NewReceipt returns the receipt of a job that err ended before any agent was started.
-func NewReceipt(requested engine.Selection, err error) Receipt {
-	receipt := Receipt{Version: receiptVersion, Requested: requested, Observed: []Observation{}, Evidence: engine.EvidenceNone}
-	receipt.settle(err)
-	return receipt
-}
-
-// settle writes the verdict err, or completion if that is nil.
-func (r *Receipt) settle(err error) {
-	r.Outcome = engine.Completed
-	if err == nil {
-		return
-	}
-	r.Outcome, r.Code, r.Message = engine.Failed, engine.AgentError, err.Error()
-	if verdict, ok := errors.AsType[*engine.Error](err); ok {
-		r.Outcome, r.Code = verdict.Outcome(), verdict.Code
-	}
 }

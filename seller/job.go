@@ -1,0 +1,82 @@
+// Package seller runs one job on an ACP agent, on exactly the model that the job names, and returns
+// a receipt that says how it knows.
+package seller
+
+import (
+	"io"
+	"time"
+
+	"golang.org/x/exp/slog"
+
+	"github.com/modelpin/modelpin/acp"
+	"github.com/modelpin/modelpin/agents"
+	"github.com/modelpin/modelpin/broker"
+	"github.com/modelpin/modelpin/driver"
+)
+
+// Job is one prompt for one agent. Only Agent and Prompt are needed.
+type Job struct {
+	Agent agents.Profile
+	// Model, Effort and Mode are bound exactly, or the job is refused. An empty one is left to the agent.
+	Model, Effort, Mode string
+	// ConfigID names the agent's model selector, where that cannot be told.
+	ConfigID string
+	// AllowedModels, unless empty or exactly ["*"], must hold the job's model.
+	AllowedModels []string
+
+	Prompt string
+	// AllowCommands lets the agent run a prompt that starts with a slash as a command.
+	AllowCommands bool
+	Dir           string   // empty means the current folder
+	Env           []string // NAME=VALUE, added to this process's environment
+	MCPServers    []acp.MCPServer
+	Permissions   driver.Permissions
+	// TrustJobSettings lets the agent load settings from Dir, which can make it run another model.
+	TrustJobSettings bool
+
+	Deadline     time.Time     // of the whole job, beside the context's; zero means none
+	StartTimeout time.Duration // of each step before the prompt; zero means two minutes
+
+	// Resume is the id of a session to go on with. With no Model, the model is found from Claude's
+	// transcript of that session and, if it ran through a broker, from Catalog.
+	Resume  string
+	Catalog *broker.Catalog
+
+	// Enforce sends the agent's model requests through a gateway that blocks other models and holds the key.
+	Enforce  bool
+	Upstream string // the provider's base URL; empty means as the user's own settings have it
+	// WireModel is the model's id at the provider, where the profile cannot derive it.
+	WireModel string
+	// AllowModels are further wire ids that the agent may use beside the job's.
+	AllowModels []string
+	// ServedAs are further names under which the provider may answer.
+	ServedAs []string
+
+	// OfferID is copied to the receipt.
+	OfferID string
+
+	// Output gets the whole reply as it arrives, and OnEvent the job's progress. Calls never overlap;
+	// while one blocks, the agent waits. Either may be nil.
+	Output  io.Writer
+	OnEvent func(Event)
+	Logger  *slog.Logger // nil logs nothing; see NewLogger
+}
+
+// Event is a step in a job's progress.
+type Event struct {
+	Type EventType `json:"type"`
+	Text string    `json:"text,omitempty"`
+}
+
+// EventType says what an Event's Text is. Later releases may add types.
+type EventType string
+
+// The types of event.
+const (
+	EventStarting EventType = "starting" // the profile's name
+	EventSession  EventType = "session"  // the session's id
+	EventBound    EventType = "bound"    // the model that was read back; the prompt goes next
+	EventText     EventType = "text"     // the next part of the reply: all the chunks that arrived together
+	EventTool     EventType = "tool"     // a tool call's title
+	EventNotice   EventType = "notice"   // a notice from the agent
+)
