@@ -1,0 +1,73 @@
+// Package live is the harness of the tests that run real adapters. Those have the build tag "live",
+// and fail where they cannot start; scripts/install-adapters installs what they need.
+package live
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/modelpin/modelpin/internal/sealed"
+)
+
+const (
+	toolsVariable    = "MODELPIN_TOOLS"
+	binariesVariable = "MODELPIN_LIVE_BINARIES"
+)
+
+// Main is a live package's TestMain. It builds the named commands of cmd/, then runs the tests again, sealed.
+func Main(m *testing.M, commands ...string) {
+	status, err := run(m, commands)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "the live tests cannot start:", err)
+		status = 1
+	}
+	os.Exit(status)
+}
+
+func run(m *testing.M, commands []string) (int, error) {
+	if sealed.Inside() {
+		if err := sealed.Enter(); err != nil {
+			return 0, err
+		}
+		return m.Run(), nil
+	}
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return 0, err
+	}
+	tools := cmp.Or(os.Getenv(toolsVariable), filepath.Join(cache, "modelpin", "tools"))
+	binaries, err := os.MkdirTemp("", "modelpin-bin-")
+	if err != nil {
+		return 0, err
+	}
+	defer func() { _ = os.RemoveAll(binaries) }()
+	ctx := context.Background()
+	for _, name := range commands {
+		if out, err := exec.CommandContext(ctx, "go", "build", "-o", binaries, "github.com/modelpin/modelpin/cmd/"+name).CombinedOutput(); err != nil {
+			return 0, fmt.Errorf("%w: %s", err, out)
+		}
+	}
+	path := filepath.Join(tools, "node", "bin") + string(filepath.ListSeparator) + os.Getenv("PATH")
+	return sealed.Run(ctx, os.Args[1:], []string{toolsVariable + "=" + tools, binariesVariable + "=" + binaries, "PATH=" + path}, os.Stdout, os.Stderr)
+}
+
+// Binary returns the path of a command that Main built.
+func Binary(name string) string { return filepath.Join(os.Getenv(binariesVariable), name) }
+
+// Tool returns the path of a file under an installed package's node_modules.
+func Tool(t testing.TB, prefix, path string) string {
+	t.Helper()
+	if !sealed.Inside() {
+		t.Fatal("real adapters run only sealed: call live.Main from TestMain")
+	}
+	path = filepath.Join(os.Getenv(toolsVariable), prefix, "node_modules", path)
+	if _, err := os.Stat(path); err != nil {
+		t.Fatalf("%v; run scripts/install-adapters", err)
+	}
+	return path
+}
