@@ -90,7 +90,7 @@ func (s *Session) notOffered(code engine.Code, what, value string, offered []str
 
 func (b *Bound) writeTitle(ctx context.Context, _ Menu, _ engine.Selection) error {
 	s := b.session
-	if s.dialect.Title == "" || !s.hello.Capabilities.Session.Title || s.options.Resume != "" || s.titled {
+	if s.dialect.Title == "" || !bool(s.hello.Capabilities.Session.Title) || s.options.Resume != "" || s.titled {
 		return nil
 	}
 	s.titled = true
