@@ -1,0 +1,83 @@
+package driver_test
+
+import (
+	"errors"
+	"path/filepath"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"go.uber.org/goleak"
+
+	"github.com/modelpin/modelpin/driver"
+	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/scripted"
+)
+
+func TestMain(m *testing.M) {
+	scripted.Main()
+	goleak.VerifyTestMain(m)
+}
+
+var beta = engine.Selection{Model: "beta"}
+
+// rig is a scripted agent that has shaken hands.
+type rig struct {
+	*driver.Agent
+	t   *testing.T
+	log string
+}
+
+func start(t *testing.T, script scripted.Script, dialect driver.Dialect) rig {
+	t.Helper()
+	script.Log = filepath.Join(t.TempDir(), "log")
+	agent, err := driver.Start(t.Context(), driver.Command{Args: scripted.Command(script), Dialect: dialect})
+	must(t, err)
+	t.Cleanup(func() { _ = agent.Close(t.Context()) })
+	return rig{agent, t, script.Log}
+}
+
+func (r rig) open(options driver.SessionOptions) *driver.Session {
+	r.t.Helper()
+	session, err := r.NewSession(r.t.Context(), options)
+	must(r.t, err)
+	return session
+}
+
+func (r rig) bind(options driver.SessionOptions, want engine.Selection) *driver.Bound {
+	r.t.Helper()
+	bound, err := r.open(options).Bind(r.t.Context(), want)
+	must(r.t, err)
+	return bound
+}
+
+// received ends the agent, and returns all that it was sent.
+func (r rig) received() []scripted.Message {
+	_ = r.Close(r.t.Context())
+	return scripted.ReadLog(r.log)
+}
+
+func codeOf(t *testing.T, err error) engine.Code {
+	t.Helper()
+	if err == nil {
+		return ""
+	}
+	verdict, ok := errors.AsType[*engine.Error](err)
+	if !ok {
+		t.Fatalf("%v is a %T, not a verdict", err, err)
+	}
+	return verdict.Code
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func equal[T any](t *testing.T, what string, want, got T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}
