@@ -24,7 +24,7 @@ type Report struct {
 	totals totals
 }
 
-// Count is the model requests that named one model. Requests includes the Blocked ones.
+// Count is the model requests that named one model. Requests were forwarded, and Blocked were not.
 type Count struct {
 	Model             string
 	Requests, Blocked int
@@ -64,7 +64,7 @@ func countsSince(now, then []Count) (since []Count) {
 			count.Requests -= then[i].Requests
 			count.Blocked -= then[i].Blocked
 		}
-		if count.Requests > 0 {
+		if count.Requests+count.Blocked > 0 {
 			since = append(since, count)
 		}
 	}
@@ -117,7 +117,7 @@ func (l *ledger) report() (r Report) {
 func (l *ledger) arrive(model string) {
 	l.update(func(t *totals) {
 		if t.arrived++; model != "" {
-			tally(&t.models, model)
+			row(&t.models, model).Requests++
 		}
 	})
 }
@@ -125,11 +125,11 @@ func (l *ledger) arrive(model string) {
 func (l *ledger) block(model string) {
 	l.update(func(t *totals) {
 		t.arrived++
-		tally(&t.models, clip(model)).Blocked++
+		row(&t.models, clip(model)).Blocked++
 	})
 }
 
-func (l *ledger) refuseRoute(name string) { l.update(func(t *totals) { tally(&t.routes, name) }) }
+func (l *ledger) refuseRoute(name string) { l.update(func(t *totals) { row(&t.routes, name).Blocked++ }) }
 
 func (l *ledger) serve() { l.update(func(t *totals) { t.served, t.failure = t.served+1, "" }) }
 
@@ -153,16 +153,15 @@ func (l *ledger) count(field int, tokens int64) {
 	})
 }
 
-// tally counts a request under name, and returns that row.
-func tally(counts *[]Count, name string) *Count {
+// row finds or adds the count of name.
+func row(counts *[]Count, name string) *Count {
 	i := slices.IndexFunc(*counts, func(count Count) bool { return count.Model == name })
 	if i < 0 && len(*counts) >= maxNames && name != otherNames {
-		return tally(counts, otherNames)
+		return row(counts, otherNames)
 	}
 	if i < 0 {
 		i, *counts = len(*counts), append(*counts, Count{Model: name})
 	}
-	(*counts)[i].Requests++
 	return &(*counts)[i]
 }
 

@@ -1,17 +1,15 @@
 package live
 
 import (
-	"fmt"
-	"os"
 	"path/filepath"
 	"testing"
-	"testing/fstest"
 
 	"github.com/modelpin/modelpin/agents"
+	"github.com/modelpin/modelpin/internal/standin"
 )
 
 // Key is the made-up key that adapters are given.
-const Key = "sk-made-up-for-the-stand-in"
+const Key = standin.Key
 
 // Adapter is a real adapter, as installed for the tests.
 type Adapter struct {
@@ -40,14 +38,9 @@ func (a Adapter) Profile(t testing.TB) agents.Profile {
 // Env makes a new home, and returns the variables of a user whose provider is at url.
 func (a Adapter) Env(t testing.TB, url string) []string {
 	t.Helper()
-	home := t.TempDir()
-	if a.profile().Name == "claude" {
-		return []string{"HOME=" + home, "ANTHROPIC_BASE_URL=" + url, "ANTHROPIC_API_KEY=" + Key}
-	}
-	config := fmt.Sprintf("model_provider = \"standin\"\n[model_providers.standin]\nname = \"stand-in\"\n"+
-		"base_url = %q\nenv_key = \"STANDIN_KEY\"\nwire_api = \"responses\"\n", url+"/v1")
-	if err := os.CopyFS(home, fstest.MapFS{".codex/config.toml": {Data: []byte(config)}}); err != nil {
+	env, err := standin.Settle(a.profile().Name, t.TempDir(), url)
+	if err != nil {
 		t.Fatal(err)
 	}
-	return []string{"HOME=" + home, "STANDIN_KEY=" + Key}
+	return env
 }

@@ -1,0 +1,52 @@
+package standin
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+// Key is the made-up key of the user whom Settle sets up.
+const Key = "sk-made-up-for-the-stand-in"
+
+// Settle makes home that of a user of the named profile's agent, whose provider is the stand-in at url.
+// It returns that user's variables.
+func Settle(profile, home, url string) ([]string, error) {
+	var (
+		env   []string
+		files map[string]string
+	)
+	switch profile {
+	case "claude":
+		env = []string{"ANTHROPIC_BASE_URL=" + url, "ANTHROPIC_API_KEY=" + Key}
+	case "codex":
+		env = []string{"STANDIN_KEY=" + Key}
+		files = map[string]string{".codex/config.toml": fmt.Sprintf(codexConfig, url+"/v1")}
+	default:
+		return nil, fmt.Errorf("the stand-in cannot set up a user of the profile %q", profile)
+	}
+	return append(env, "HOME="+home), WriteFiles(home, files)
+}
+
+const codexConfig = `model_provider = "standin"
+
+[model_providers.standin]
+name = "stand-in"
+base_url = %q
+env_key = "STANDIN_KEY"
+wire_api = "responses"
+`
+
+// WriteFiles writes each text under its slash-separated path in dir.
+func WriteFiles(dir string, files map[string]string) error {
+	for name, text := range files {
+		path := filepath.Join(dir, filepath.FromSlash(name))
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			return err
+		}
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			return err
+		}
+	}
+	return nil
+}
