@@ -33,7 +33,9 @@ func overrideCodex(r Request, plan *Plan, settings []codexSetting) error {
 		if config, err = frame.Set(config, strings.Split(setting.key, "."), []byte(setting.value)); err != nil {
 			return unreadable("CODEX_CONFIG", err)
 		}
-		plan.Args = append(plan.Args, "-c", setting.key+"="+setting.value)
+		if setting.key != "agents.enabled" { // the adapter that reads arguments takes it for a role, and exits
+			plan.Args = append(plan.Args, "-c", setting.key+"="+setting.value)
+		}
 	}
 	plan.setenv("CODEX_CONFIG", string(config))
 	return nil
