@@ -1,0 +1,62 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
+)
+
+// connections is the most that a node opens, beside the one on which it listens.
+const connections = 10
+
+func openPostgres(address string) (backend, error) {
+	config, err := pgxpool.ParseConfig(address)
+	if err != nil {
+		// The parser's own message quotes the URL, and cannot find the password in every broken one.
+		return backend{}, errors.New("its URL is malformed, or names a file that cannot be read; percent-encode any punctuation in a password")
+	}
+	config.ConnConfig.ConnectTimeout = cmp.Or(config.ConnConfig.ConnectTimeout, patience)
+	listener, err := pgxpool.NewWithConfig(context.Background(), config)
+	if err != nil {
+		return backend{}, err
+	}
+	db := stdlib.OpenDB(*config.ConnConfig, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
+		// Or a node that loses power in a transaction would hold its job's row until TCP gave up.
+		_, err := conn.Exec(ctx, "SET idle_in_transaction_session_timeout = '15s'")
+		return err
+	}))
+	db.SetMaxOpenConns(connections)
+	db.SetMaxIdleConns(connections)
+	return backend{
+		db: db, driver: riverdatabasesql.NewWithPgxListener(db, listener), listen: true,
+		poll: 50 * time.Millisecond, // River announces only the first of the tickets that come together
+		types: strings.NewReplacer("{serial}", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
+			"{id}", `TEXT COLLATE "C"`, "{bytes}", "BYTEA"),
+		now:       "CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)",
+		takenAt:   "extract(epoch FROM river_job.attempted_at) * 1000",
+		forUpdate: " FOR UPDATE",
+		alone: func(ctx context.Context, f func() error) error {
+			conn, err := pgx.ConnectConfig(ctx, config.ConnConfig)
+			if err != nil {
+				return err
+			}
+			defer func() { _ = conn.Close(ctx) }() // which ends the lock
+			if _, err := conn.Exec(ctx, "SELECT pg_advisory_lock(hashtext('acpseller schema'))"); err != nil {
+				return err
+			}
+			return f()
+		},
+		present: func() error { return nil },
+		close: func() error {
+			listener.Close()
+			return db.Close()
+		},
+	}, nil
+}

@@ -1,0 +1,85 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/riverqueue/river"
+)
+
+// MaxSlots is the most workers that a node can have.
+const MaxSlots = river.QueueNumWorkersMax
+
+// Ticket is leave to begin a job's next attempt. It is the argument of a River job.
+type Ticket struct {
+	ID     string `json:"offer_id"`
+	number int64
+}
+
+// Kind is the River job's kind, which is stored.
+func (Ticket) Kind() string { return "acpseller_attempt_v1" }
+
+// Work calls work with tickets, at most slots at a time, until ctx ends. The channel closes once
+// those calls have returned too. A ticket that work does not Begin comes again through Reissue.
+func (s *Store) Work(ctx context.Context, slots int, work func(Ticket)) (stopped <-chan struct{}, err error) {
+	workers := river.NewWorkers()
+	river.AddWorker(workers, river.WorkFunc(func(_ context.Context, job *river.Job[Ticket]) error {
+		work(Ticket{job.Args.ID, job.ID})
+		return nil
+	}))
+	client, err := river.NewClient(s.driver, &river.Config{
+		Logger: s.logger, Workers: workers, Queues: map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: slots}},
+		FetchCooldown: river.FetchCooldownMin, FetchPollInterval: s.poll, PollOnly: !s.listen,
+		JobTimeout: -1, // the offer has the deadline
+	})
+	if err == nil {
+		err = client.Start(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return client.Stopped(), nil
+}
+
+// Reissue gives a new ticket to each queued job whose own is gone, or was taken more than term ago
+// by a worker that never began.
+func (s *Store) Reissue(ctx context.Context, term time.Duration) error {
+	var lost []row
+	err := s.read(ctx, func(t *txn) {
+		lost = t.rows(`WHERE state = 'queued' AND NOT EXISTS (SELECT 1 FROM river_job WHERE river_job.id = acpseller_jobs.ticket
+			AND (river_job.state = 'available' OR river_job.state = 'running' AND `+t.takenAt+" + $1 > "+t.now+")) ORDER BY seq", term.Milliseconds())
+	})
+	for _, was := range lost {
+		if err == nil {
+			err = s.write(ctx, func(t *txn) {
+				if r := t.lock(was.ID); r.State == Queued && r.ticket == was.ticket {
+					t.enqueue(r)
+				}
+			})
+		}
+	}
+	return err
+}
+
+// enqueue replaces a job's ticket. A job that has waited its turn once goes ahead of new ones.
+func (t *txn) enqueue(r row) {
+	if t.dropTicket(r); t.err != nil {
+		return
+	}
+	options := &river.InsertOpts{Priority: 1}
+	if r.State == Offered {
+		options.Priority = 2
+	}
+	inserted, err := t.queue.InsertTx(t.ctx, t.tx, Ticket{ID: r.ID}, options)
+	if t.fail(err); err == nil {
+		t.exec("UPDATE acpseller_jobs SET state = 'queued', ticket = $2 WHERE seq = $1", r.seq, inserted.Job.ID)
+	}
+}
+
+// dropTicket keeps River's table as small as the work in hand. River's own delete spares a running
+// job, and so would leave every dead worker's.
+func (t *txn) dropTicket(r row) {
+	if r.ticket != 0 {
+		t.exec("DELETE FROM river_job WHERE id = $1", r.ticket)
+	}
+}
