@@ -27,7 +27,7 @@ type Request struct {
 // If ctx ends first, the error is ctx's cause and not a refusal.
 func Resolve(ctx context.Context, request Request) (string, error) {
 	var rows []Row
-	if served := request.Transcript.Model; served != "" && request.Model == "" && request.Transcript.Family == "" {
+	if served := request.Transcript.Model; served != "" && cmp.Or(request.Model, request.Transcript.Family, familyOf(served)) == "" {
 		if request.Catalog == nil {
 			return "", refuse(UnknownError{Reason: NoCatalog, Served: served})
 		}
@@ -54,7 +54,7 @@ func Resolve(ctx context.Context, request Request) (string, error) {
 // transcript's family; the one alias whose ANTHROPIC_DEFAULT_*_MODEL, as getenv gives it, is a key
 // in rows for the transcript's model.
 func Decide(model string, transcript Transcript, rows []Row, getenv func(string) string) (string, error) {
-	if known := cmp.Or(model, transcript.Family); known != "" {
+	if known := cmp.Or(model, transcript.Family, familyOf(transcript.Model)); known != "" {
 		return known, nil
 	}
 	trace := UnknownError{Served: transcript.Model, Keys: ModelMapKeysFor(rows, transcript.Model)}

@@ -2,6 +2,7 @@ package broker
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
@@ -60,14 +61,18 @@ func parseTranscript(tail []byte) Transcript {
 		if model == "" || model == "<synthetic>" {
 			continue
 		}
-		transcript.Model = model
-		for _, alias := range aliases {
-			if strings.HasPrefix(model, "claude-"+alias+"-") {
-				transcript.Family = alias
-			}
-		}
+		transcript = Transcript{Model: model, Family: cmp.Or(familyOf(model), transcript.Family)}
 	}
 	return transcript
+}
+
+func familyOf(model string) string {
+	for _, alias := range aliases {
+		if strings.HasPrefix(model, "claude-"+alias+"-") {
+			return alias
+		}
+	}
+	return ""
 }
 
 // modelOf returns the model of a main-thread assistant record, and "" for any other line.

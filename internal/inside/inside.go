@@ -16,6 +16,8 @@ type Switches struct {
 	NoHardening, NoWatch bool
 	// Recorder gets the job's frames.
 	Recorder *recording.Writer
+	// Provider is what a recording's header says of who answered the agent.
+	Provider string
 	// Replay stands in for the profile's present settings, so that an old recording still replays.
 	Replay *recording.Settings
 }

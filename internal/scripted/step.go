@@ -70,7 +70,7 @@ func (a *agent) act(r *request, step Step) {
 	case step.Fail != "":
 		a.reply(r, "error", step.Fail)
 	case step.Spawn != "":
-		spawn(step.Spawn)
+		Spawn(step.Spawn)
 	case step.NotePID != "":
 		appendLine(step.NotePID, fmt.Sprint(os.Getpid()))
 	case step.AwaitFile != "" || step.AwaitCancel:
@@ -131,7 +131,8 @@ func fetch(model string) string {
 }
 
 // spawn leaves a child that holds the agent's stdout open.
-func spawn(pidFile string) {
+// Spawn leaves a stubborn process in a session of its own, and appends its pid to pidFile.
+func Spawn(pidFile string) {
 	child := exec.CommandContext(context.Background(), Command(Script{})[0], childArgument)
 	child.Stdout, child.SysProcAttr = os.Stdout, detached()
 	check(child.Start())

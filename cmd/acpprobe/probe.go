@@ -1,0 +1,150 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/modelpin/modelpin/acp"
+	"github.com/modelpin/modelpin/driver"
+	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/job"
+	"github.com/modelpin/modelpin/internal/proc"
+	"github.com/modelpin/modelpin/internal/term"
+	"github.com/modelpin/modelpin/seller"
+)
+
+type probeFlags struct {
+	jobFlags
+	recordings recordingFlags
+	json       bool
+}
+
+// probeResult is what probe --json prints. It has a verdict if something was to be bound, or the probe failed.
+type probeResult struct {
+	Agent    seller.AgentInfo `json:"agent,omitzero"`
+	ConfigID string           `json:"config_id,omitempty"`
+	Current  *string          `json:"current,omitempty"`
+	Offered  []string         `json:"offered"`
+	Efforts  []string         `json:"efforts"`
+	Outcome  engine.Outcome   `json:"outcome,omitempty"`
+	Code     engine.Code      `json:"code,omitempty"`
+	Message  string           `json:"message,omitempty"`
+	Bound    engine.Selection `json:"bound,omitzero"`
+	// SelfListed says that the model is offered only because we listed it, so that only a turn can confirm it.
+	SelfListed bool `json:"self_listed,omitzero"`
+}
+
+func newProbeCommand() *cobra.Command {
+	f := &probeFlags{}
+	cmd := &cobra.Command{
+		Use:   "probe [flags] [-- COMMAND ARG...]",
+		Short: "Show the models and efforts that an agent offers; never prompts",
+		Long: `Open a session and show what it offers. With --model, also bind that model as run would, and exit 3
+if it would be refused. No prompt is sent.`,
+		Example: `  acpprobe probe --replay claude/exact
+  acpprobe probe --agent codex --model gpt-5.5 --json
+  acpprobe probe -- ./my-agent --acp`,
+		DisableFlagsInUseLine: true,
+		RunE:                  f.probe,
+	}
+	f.add(cmd)
+	f.addSession(cmd)
+	f.recordings.add(cmd)
+	cmd.Flags().BoolVar(&f.json, "json", false, "print one JSON object")
+	return cmd
+}
+
+func (f *probeFlags) probe(cmd *cobra.Command, args []string) error {
+	args, err := f.finish(cmd, args)
+	if err == nil && len(args) > 0 {
+		err = errors.New(`probe takes no prompt; put "--" before an agent's command`)
+	}
+	if err = cmp.Or(err, f.recordings.castReplay(&f.jobFlags), f.chooseAgent()); err != nil {
+		return err
+	}
+	ctx, recorded, err := f.recordings.start(cmd.Context())
+	if err != nil {
+		return err
+	}
+	proc.Adopt()
+	ctx, stop := untilSignal(ctx)
+	if f.timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, f.timeout)
+		defer cancel()
+	}
+	screen := term.NewScreen(os.Stdout, os.Stderr)
+	screen.Await("starting the agent")
+	j := f.job
+	want := engine.Selection{Model: j.Model, Effort: j.Effort, Mode: j.Mode}
+	account, menu := job.Probe(ctx, f.spec(), want, driver.SessionOptions{Dir: j.Dir, MCPServers: j.MCPServers, ConfigID: j.ConfigID, Enforced: j.Enforce})
+	stop()
+	screen.Stop()
+
+	receipt := seller.ReceiptOf(account)
+	result := probeResult{
+		Agent: receipt.Agent, ConfigID: menu.Model.ID, Current: menu.Model.Current, Offered: receipt.Offered, Efforts: driver.Offered(menu.Effort),
+		Code: receipt.Code, Message: receipt.Message, Bound: receipt.Bound,
+		SelfListed: j.Model != "" && account.Launch.Command.Dialect.SelfListed == j.Model,
+	}
+	if account.Err != nil || want != (engine.Selection{}) {
+		result.Outcome = receipt.Outcome
+	}
+	if f.json {
+		return exitFor(receipt, errors.Join(recorded(), term.JSON(os.Stdout, result)))
+	}
+	if account.SessionID != "" {
+		err = printMenu(result, menu)
+	}
+	if account.Err != nil {
+		screen.End(verdict(receipt))
+	}
+	return exitFor(receipt, errors.Join(recorded(), err))
+}
+
+func printMenu(result probeResult, menu driver.Menu) error {
+	fmt.Println(term.Line(cmp.Or(strings.TrimSpace(result.Agent.Name+" "+result.Agent.Version), "The agent gives no name.")))
+	var err error
+	for _, table := range []struct {
+		title  string
+		option acp.ConfigOption
+		bound  string
+	}{{"MODEL", menu.Model, result.Bound.Model}, {"EFFORT", menu.Effort, result.Bound.Effort}, {"MODE", menu.Mode, result.Bound.Mode}} {
+		if rows := optionRows(table.option, table.bound, result.Code == ""); len(rows) > 0 {
+			fmt.Println()
+			err = cmp.Or(err, term.Table(os.Stdout, []string{table.title, "NAME", ""}, rows))
+		}
+	}
+	switch {
+	case menu.Legacy:
+		fmt.Println("\nThis agent reads no model back, so it runs a named one only with --enforce.")
+	case menu.Model.ID == "":
+		fmt.Println("\nNo one option selects the model; --config-id names it, if there is one.")
+	case result.SelfListed:
+		fmt.Println("\nThe agent offers this model because it was told to list it. Only a turn shows that it exists.")
+	}
+	return err
+}
+
+func optionRows(option acp.ConfigOption, bound string, accepted bool) (rows [][]string) {
+	for _, value := range driver.Offered(option) {
+		var name, mark string
+		if i := slices.IndexFunc(option.Choices, func(c acp.Choice) bool { return c.Value == value }); i >= 0 {
+			name = string(option.Choices[i].Name)
+		}
+		if accepted && value == bound {
+			mark = "bound"
+		} else if option.Current != nil && value == *option.Current {
+			mark = "current"
+		}
+		rows = append(rows, []string{value, name, mark})
+	}
+	return rows
+}

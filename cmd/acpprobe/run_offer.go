@@ -1,0 +1,105 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/modelpin/modelpin/agents"
+	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/userfile"
+	"github.com/modelpin/modelpin/seller"
+	"github.com/modelpin/modelpin/seller/offer"
+)
+
+const maxKeyFile = 4 << 10
+
+// offerFlags take a job from a signed offer, and sign its receipt.
+type offerFlags struct {
+	offer, award, claim, keyFile string
+	key                          *offer.Key
+}
+
+func (o *offerFlags) add(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&o.offer, "offer", "", "take the task, agent, model and deadline from the signed offer in `FILE`")
+	flags.StringVar(&o.award, "award", "", "run the offer only if the buyer's award in `FILE` holds")
+	flags.StringVar(&o.claim, "claim", "", "the `FILE` of our claim, which the award names")
+	flags.StringVar(&o.keyFile, "sign-key", "", "sign the receipt with the key in `FILE` (64 hex digits)")
+	cmd.MarkFlagsRequiredTogether("award", "claim")
+}
+
+func (o *offerFlags) readKey() error {
+	if o.keyFile == "" {
+		return nil
+	}
+	data, err := userfile.Read(o.keyFile, maxKeyFile)
+	if errors.Is(err, fs.ErrNotExist) { // the path is not shown: it may be the key itself
+		err = errors.New("no such file; it takes the path of a file that holds the key")
+	}
+	if err == nil {
+		o.key, err = offer.ParseKey(data)
+	}
+	return inFlag("sign-key", err)
+}
+
+// take fills in f.job from the offer, or returns the receipt of its refusal.
+func (o *offerFlags) take(f *jobFlags) (*seller.Receipt, error) {
+	signed, err := o.verify()
+	if err == nil {
+		err = assign(signed, f)
+	}
+	if _, refused := errors.AsType[*engine.Error](err); !refused {
+		return nil, err
+	}
+	receipt := seller.NewReceipt(engine.Selection{Model: signed.Model}, err)
+	receipt.OfferID = signed.ID
+	return &receipt, nil
+}
+
+func (o *offerFlags) verify() (offer.Offer, error) {
+	data, err := readEvent("offer", o.offer, engine.OfferInvalid)
+	if err != nil {
+		return offer.Offer{}, err
+	}
+	signed, err := offer.Verify(data, time.Now(), o.key.PubKey())
+	if err != nil || o.award == "" {
+		return signed, err
+	}
+	award, awardErr := readEvent("award", o.award, engine.AwardInvalid)
+	claim, claimErr := readEvent("claim", o.claim, engine.AwardInvalid)
+	if err = cmp.Or(awardErr, claimErr); err == nil {
+		_, err = signed.VerifyAward(award, claim, o.key.PubKey())
+	}
+	return signed, err
+}
+
+// readEvent makes a file that cannot be opened a usage error, and one that can be no event a refusal.
+func readEvent(flag, path string, code engine.Code) ([]byte, error) {
+	data, err := userfile.Read(path, offer.MaxEventBytes)
+	if _, unopened := errors.AsType[*fs.PathError](err); err == nil || unopened {
+		return data, inFlag(flag, err)
+	}
+	return nil, engine.Errorf(code, "the %s cannot be used (%w), so no agent was started", flag, err)
+}
+
+func assign(signed offer.Offer, f *jobFlags) error {
+	if signed.Agent == "" {
+		if err := f.chooseAgent(); err != nil {
+			return err
+		}
+	}
+	asked, err := signed.Job(func(name string) (agents.Profile, bool) {
+		profile, ok := f.profile(name)
+		return profile, ok && (f.agent == "" || f.agent == name)
+	}, cmp.Or(f.agent, "generic"))
+	j := &f.job
+	j.Agent, j.Model, j.Prompt, j.OfferID = asked.Agent, asked.Model, asked.Prompt, asked.OfferID
+	if j.Deadline.IsZero() || asked.Deadline.Before(j.Deadline) {
+		j.Deadline = asked.Deadline
+	}
+	return err
+}

@@ -1,0 +1,95 @@
+package term
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// Screen shows a reply on stdout and notes on stderr, without the two running into each other.
+// On a terminal it cleans the reply, and shows what is being waited for; elsewhere the reply is exact.
+type Screen struct {
+	out, err       *os.File
+	outTTY, errTTY bool
+	shared         bool        // both streams lead to one place
+	midLine        atomic.Bool // the reply so far does not end in a newline
+
+	mu      sync.Mutex // guards err and the rest, and is never held while out is written
+	spinner *time.Timer
+}
+
+// NewScreen returns a Screen on stdout and stderr.
+func NewScreen(out, err *os.File) *Screen {
+	outInfo, _ := out.Stat()
+	errInfo, _ := err.Stat()
+	return &Screen{out: out, err: err, outTTY: Is(out), errTTY: Is(err) && os.Getenv("TERM") != "dumb", shared: os.SameFile(outInfo, errInfo)}
+}
+
+// Write takes the next part of the reply, which must be whole characters.
+func (s *Screen) Write(text []byte) (int, error) {
+	if len(text) == 0 {
+		return 0, nil
+	}
+	s.Stop()
+	s.midLine.Store(text[len(text)-1] != '\n')
+	if !s.outTTY {
+		return s.out.Write(text)
+	}
+	_, err := io.WriteString(s.out, Clean(string(text)))
+	return len(text), err
+}
+
+// Note prints one line of progress.
+func (s *Screen) Note(text string) { s.End(Line(text)) }
+
+// End prints the verdict, which may have several lines.
+func (s *Screen) End(text string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stop()
+	if s.shared && s.midLine.Swap(false) {
+		fmt.Fprintln(s.err)
+	}
+	fmt.Fprintln(s.err, "acpprobe:", Clean(text))
+}
+
+// Await shows what is being waited for, and for how long, until anything else is shown. It shows
+// nothing unless stderr is a terminal.
+func (s *Screen) Await(what string) {
+	if !s.errTTY {
+		return
+	}
+	const tick = 100 * time.Millisecond
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stop()
+	frames, since := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"), time.Now()
+	var timer *time.Timer
+	timer = time.AfterFunc(0, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if waited := time.Since(since); s.spinner == timer {
+			fmt.Fprintf(s.err, "\r\x1b[K%c %s (%.0fs)", frames[int(waited/tick)%len(frames)], Line(what), waited.Seconds())
+			timer.Reset(tick)
+		}
+	})
+	s.spinner = timer
+}
+
+// Stop takes away what Await shows.
+func (s *Screen) Stop() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stop()
+}
+
+func (s *Screen) stop() {
+	if s.spinner != nil {
+		s.spinner.Stop()
+		s.spinner = nil
+		fmt.Fprint(s.err, "\r\x1b[K")
+	}
+}
