@@ -51,7 +51,7 @@ func (x *exchange) inspect(response *http.Response) error {
 			body, _ = io.ReadAll(io.LimitReader(response.Body, maxErrorBody)) // the status says enough without it
 		}
 		if len(body) == maxErrorBody {
-			body = body[:len(body)-x.gateway.secrets.Unsettled(body)]
+			body, _ = x.gateway.secrets.HidePart(body)
 		}
 		replaceBody(response, x.gateway.secrets.Hide(body))
 		return nil
