@@ -31,12 +31,13 @@ type Error struct {
 
 // Error includes the data, which is where agents tend to put the cause.
 func (e *Error) Error() string {
+	text := fmt.Sprintf("%s (%d)", frame.Clip(e.Message, 2000), e.Code)
 	if frame.Raw(e.Data).Absent() {
-		return fmt.Sprintf("%.2000s (%d)", e.Message, e.Code)
+		return text
 	}
-	return fmt.Sprintf("%.2000s (%d): %.2000s", e.Message, e.Code, []byte(e.Data))
+	return text + ": " + frame.Clip(e.Data, 2000)
 }
 
 func broken(what string, err error) error {
-	return fmt.Errorf("%w: %s: %.300s", ErrProtocol, what, err)
+	return fmt.Errorf("%w: %s: %s", ErrProtocol, what, frame.Clip(err.Error(), 300))
 }

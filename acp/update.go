@@ -3,6 +3,7 @@ package acp
 import (
 	"bytes"
 	"errors"
+	"unsafe"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -153,6 +154,6 @@ func (d *UpdateDecoder) chunk(line []byte, content frame.Raw) error {
 
 // offsetIn returns where part, a subslice of whole, starts in it.
 func offsetIn(whole, part []byte) (int, bool) {
-	start := cap(whole) - cap(part)
+	start := int(uintptr(unsafe.Pointer(&part[0])) - uintptr(unsafe.Pointer(&whole[0])))
 	return start, start >= 0 && start+len(part) <= len(whole) && &whole[start] == &part[0]
 }

@@ -25,6 +25,7 @@ import (
 	"github.com/modelpin/modelpin/internal/build"
 	"github.com/modelpin/modelpin/internal/frame"
 	"github.com/modelpin/modelpin/internal/inside"
+	"github.com/modelpin/modelpin/internal/interrupt"
 	"github.com/modelpin/modelpin/internal/proc"
 )
 
@@ -64,7 +65,7 @@ type Agent struct {
 // Start starts an agent and shakes hands. ctx limits only that.
 func Start(ctx context.Context, command Command) (*Agent, error) {
 	if err := ctx.Err(); err != nil {
-		return nil, interruption(ctx)
+		return nil, interrupt.Verdict(ctx)
 	}
 	process, err := startProcess(command)
 	if err != nil {
@@ -72,8 +73,8 @@ func Start(ctx context.Context, command Command) (*Agent, error) {
 	}
 	a := &Agent{process: process, sessions: map[string]*Session{}}
 	handler := acp.Handler{Update: a.onUpdate, Permission: a.onPermission, Idle: command.Idle}
-	if command.Logger != nil {
-		handler.Skipped = func(line []byte) { command.Logger.Debug("skipped a line of the agent's", "line", string(line)) }
+	if logger := command.Logger; logger != nil && logger.Enabled(ctx, slog.LevelDebug) {
+		handler.Skipped = func(line []byte) { logger.Debug("skipped a line of the agent's", "line", frame.Clip(line, 2000)) }
 	}
 	if recorder := inside.From(ctx).Recorder; recorder != nil {
 		handler.Tap = recorder.Frame
@@ -89,6 +90,9 @@ func Start(ctx context.Context, command Command) (*Agent, error) {
 func startProcess(command Command) (*proc.Process, error) {
 	if len(command.Args) == 0 {
 		return nil, engine.Errorf(engine.JobInvalid, "the job names no agent to run")
+	}
+	if info, err := os.Stat(cmp.Or(command.Dir, ".")); err != nil || !info.IsDir() { // or it would read as a missing command
+		return nil, engine.Errorf(engine.JobInvalid, "the job's folder %q is not a folder, so no agent was started", command.Dir)
 	}
 	if command.Env == nil {
 		command.Env = os.Environ()
@@ -121,7 +125,7 @@ func (a *Agent) initialize(ctx context.Context) error {
 			return cmp.Or(err, errors.New("it has no protocolVersion"))
 		}
 		if string(head.Version) != fmt.Sprint(acp.Version) {
-			return engine.Errorf(engine.UnsupportedVersion, "the agent speaks ACP version %.20s, and modelpin only version %d", head.Version, acp.Version)
+			return engine.Errorf(engine.UnsupportedVersion, "the agent speaks ACP version %s, and modelpin only version %d", frame.Clip(head.Version, 40), acp.Version)
 		}
 		return frame.Decode(result, &hello)
 	})
@@ -158,7 +162,7 @@ func (a *Agent) Close(ctx context.Context) error {
 		select {
 		case <-a.conn.Done():
 		case <-time.After(abandonGrace):
-			return interruption(ctx)
+			return interrupt.Verdict(ctx)
 		}
 	}
 	if err := a.conn.Err(); !errors.Is(err, acp.ErrClosed) {

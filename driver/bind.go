@@ -27,9 +27,9 @@ func (s *Session) Bind(ctx context.Context, want engine.Selection) (*Bound, erro
 		}
 	}
 	b := &Bound{session: s, modelID: menu.Model.ID, unwatched: inside.From(ctx).NoWatch}
-	s.mu.Lock()
-	s.bound = nil
-	s.mu.Unlock()
+	if err := s.unbind(); err != nil {
+		return nil, err
+	}
 
 	// The mode can change the model, and a model write rebuilds and clamps the effort: hence this order.
 	for _, write := range []func(context.Context, Menu, engine.Selection) error{
@@ -49,6 +49,17 @@ func (s *Session) Bind(ctx context.Context, want engine.Selection) (*Bound, erro
 	}
 	b.selfListed = want.Model != "" && want.Model == s.dialect.SelfListed
 	return b, nil
+}
+
+// unbind ends the watch of an earlier Bound, unless that would leave a turn to run unwatched.
+func (s *Session) unbind() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.bound != nil && s.bound.turn != nil && s.bound.turn.running {
+		return engine.Errorf(engine.JobInvalid, "the session's turn is still running, so nothing was written")
+	}
+	s.bound = nil
+	return nil
 }
 
 // admit is guard 1: only an offered model is written, or an agent that echoes any string would pass guard 2.

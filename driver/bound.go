@@ -5,6 +5,7 @@ import (
 
 	"github.com/modelpin/modelpin/acp"
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/frame"
 )
 
 // Bound is a session that the engine has found to be on the requested model, and goes on watching.
@@ -73,7 +74,7 @@ func (b *Bound) signal(signals Signals, err error) {
 		return
 	}
 	if err != nil {
-		b.halt(engine.Errorf(engine.ProtocolError, "the agent's report of its model is not well formed: %.300s", err))
+		b.halt(engine.Errorf(engine.ProtocolError, "the agent's report of its model is not well formed: %s", frame.Clip(err.Error(), 300)))
 	}
 	for _, model := range signals.Models {
 		b.halt(b.watch.Reported(model, b.wire))

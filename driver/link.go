@@ -9,6 +9,8 @@ import (
 
 	"github.com/modelpin/modelpin/acp"
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/frame"
+	"github.com/modelpin/modelpin/internal/interrupt"
 )
 
 const defaultStepTimeout = 2 * time.Minute
@@ -36,7 +38,7 @@ func (l *link) step(ctx context.Context, method string, params any, onResult fun
 		"the agent did not answer %s within %s, so no prompt was sent; --start-timeout gives it longer", method, limit))
 	defer cancel()
 	if ctx.Err() != nil {
-		return interruption(ctx)
+		return interrupt.Verdict(ctx)
 	}
 	wait, err := l.peer.Send(method, params, asVerdict(method, onResult))
 	if err == nil {
@@ -55,7 +57,7 @@ func asVerdict(method string, onResult func([]byte) error) func([]byte) error {
 		if _, ok := errors.AsType[*engine.Error](err); err == nil || ok {
 			return err
 		}
-		return engine.Errorf(engine.ProtocolError, "the agent's answer to %s is not well formed: %.300s", method, err)
+		return engine.Errorf(engine.ProtocolError, "the agent's answer to %s is not well formed: %s", method, frame.Clip(err.Error(), 300))
 	}
 }
 
@@ -77,24 +79,12 @@ func (l *link) explain(ctx context.Context, during string, err error) error {
 	case errors.Is(err, acp.ErrProtocol):
 		return engine.Errorf(engine.ProtocolError, "%w", err)
 	case ctx.Err() != nil:
-		return interruption(ctx)
+		return interrupt.Verdict(ctx)
 	case errors.Is(err, acp.ErrClosed):
 		return engine.Errorf(engine.AgentExited, "%s exited before it answered %s%s", l.name(), during, l.lastWords(true))
 	default:
 		return engine.Errorf(engine.JobInvalid, "%s cannot be sent: %w", during, err)
 	}
-}
-
-// interruption is the verdict on a job whose context has ended. A cause that is a verdict stands as it is.
-func interruption(ctx context.Context) error {
-	cause := context.Cause(ctx)
-	if verdict, ok := errors.AsType[*engine.Error](cause); ok {
-		return verdict
-	}
-	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return engine.Errorf(engine.Timeout, "the job ran out of time: %w", cause)
-	}
-	return engine.Errorf(engine.Signal, "the job was cancelled: %w", cause)
 }
 
 func (l *link) name() string {

@@ -40,12 +40,10 @@ func (a *Agent) NewSession(ctx context.Context, options SessionOptions) (*Sessio
 	var session *Session
 	open := func() error {
 		return a.step(ctx, method, request, func(result []byte) (err error) {
-			if session, err = newSession(&a.link, result, options); err == nil {
-				a.mu.Lock()
-				defer a.mu.Unlock()
-				a.sessions[session.ID()] = session
+			if session, err = newSession(&a.link, result, options); err != nil {
+				return err
 			}
-			return err
+			return a.register(session)
 		})
 	}
 	if err = open(); errors.Is(err, engine.AuthRequired) && a.authenticate(ctx) {
@@ -57,10 +55,23 @@ func (a *Agent) NewSession(ctx context.Context, options SessionOptions) (*Sessio
 	return session, nil
 }
 
+// register refuses a second session under one id, which would take the first one's updates from its watch.
+func (a *Agent) register(session *Session) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.sessions[session.id] != nil {
+		return errors.New("it names a session that is open already")
+	}
+	a.sessions[session.id] = session
+	return nil
+}
+
 func (a *Agent) openMethod(resume string) (string, error) {
 	switch offered := a.hello.Capabilities; {
 	case resume == "":
 		return acp.MethodNewSession, nil
+	case a.session(resume) != nil:
+		return "", engine.Errorf(engine.JobInvalid, "session %q is open already, so it cannot be resumed", resume)
 	case bool(offered.Session.Resume):
 		return acp.MethodResumeSession, nil
 	case bool(offered.LoadSession):

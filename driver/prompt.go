@@ -9,6 +9,7 @@ import (
 
 	"github.com/modelpin/modelpin/acp"
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/interrupt"
 )
 
 const (
@@ -47,7 +48,7 @@ func (b *Bound) Relay(ctx context.Context, params any, onUpdate func(*acp.Update
 		return Turn{Evidence: engine.EvidenceNone}, err
 	}
 	if ctx.Err() != nil {
-		err = interruption(ctx)
+		err = interrupt.Verdict(ctx)
 	} else if b.send(t) {
 		err = b.await(ctx, t, params)
 	}
@@ -111,7 +112,7 @@ func (b *Bound) await(ctx context.Context, t *turn, params any) error {
 	case <-t.halt:
 	case <-ctx.Done():
 		s.mu.Lock()
-		b.halt(interruption(ctx))
+		b.halt(interrupt.Verdict(ctx))
 		s.mu.Unlock()
 	}
 	_ = s.peer.Notify(acp.MethodCancel, acp.SessionRequest{SessionID: s.id}) // if it is gone, so is the turn

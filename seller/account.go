@@ -3,6 +3,7 @@ package seller
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/modelpin/modelpin/engine"
 	"github.com/modelpin/modelpin/internal/gateway"
 	"github.com/modelpin/modelpin/internal/job"
+	"github.com/modelpin/modelpin/internal/secret"
 )
 
 // NewReceipt returns the receipt of a job that err ended before any agent was started.
@@ -48,22 +50,47 @@ func ReceiptOf(a job.Account) Receipt {
 		r.Usage.Cost = &Cost{*cost.Amount, cost.Currency}
 	}
 	if a.Launch != nil {
-		r.Message = a.Launch.Secrets.HideString(r.Message)
+		r.hide(a.Launch.Secrets)
 	}
 	r.Message = strings.ToValidUTF8(r.Message, "\ufffd")
 	return r
+}
+
+// hide masks secrets in every field that the agent had a say in. The reply is masked already.
+func (r *Receipt) hide(secrets *secret.Set) {
+	r.Offered, r.Gateway.RefusedRoutes = slices.Clone(r.Offered), slices.Clone(r.Gateway.RefusedRoutes)
+	fields := []*string{&r.Message, &r.Agent.Name, &r.Agent.Version, &r.SessionID, &r.StopReason, &r.Bound.Model, &r.Bound.Effort, &r.Bound.Mode}
+	if r.Outcome == engine.Incomplete {
+		fields = append(fields, (*string)(&r.Code))
+	}
+	if r.Usage.Cost != nil {
+		fields = append(fields, &r.Usage.Cost.Currency)
+	}
+	for i := range r.Observed {
+		fields = append(fields, &r.Observed[i].Model)
+	}
+	for _, list := range [][]string{r.Offered, r.Gateway.RefusedRoutes} {
+		for i := range list {
+			fields = append(fields, &list[i])
+		}
+	}
+	for _, field := range fields {
+		if *field != r.Requested.Model { // a broker's model may well be in a variable that ends in _KEY
+			*field = secrets.HideString(*field)
+		}
+	}
 }
 
 func (r *Receipt) fail(err error) {
 	r.Outcome, r.Code, r.Message = engine.Failed, engine.AgentError, err.Error()
 	if verdict, ok := errors.AsType[*engine.Error](err); ok {
 		r.Outcome, r.Code = verdict.Outcome(), verdict.Code
-		switch verdict.Code {
-		case engine.ModelMismatch:
+		switch { // by Is, since a stop reason may spell one of these
+		case verdict.Is(engine.ModelMismatch):
 			r.Bound.Model = verdict.Got
-		case engine.EffortMismatch:
+		case verdict.Is(engine.EffortMismatch):
 			r.Bound.Effort = verdict.Got
-		case engine.ModeMismatch:
+		case verdict.Is(engine.ModeMismatch):
 			r.Bound.Mode = verdict.Got
 		}
 	}

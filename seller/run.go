@@ -9,6 +9,7 @@ import (
 	"github.com/modelpin/modelpin/broker"
 	"github.com/modelpin/modelpin/driver"
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/interrupt"
 	"github.com/modelpin/modelpin/internal/job"
 	"github.com/modelpin/modelpin/internal/proc"
 )
@@ -35,7 +36,7 @@ func Run(ctx context.Context, j Job) (Receipt, error) {
 	}
 	if verdict, ok := errors.AsType[*engine.Error](account.Err); ok {
 		hidden := *verdict
-		hidden.Message = receipt.Message
+		hidden.Code, hidden.Message = receipt.Code, receipt.Message
 		return receipt, &hidden
 	}
 	return receipt, account.Err
@@ -132,6 +133,9 @@ func (j Job) resolveModel(ctx context.Context) (string, error) {
 		}
 	}
 	model, err := broker.Resolve(ctx, request)
+	if err != nil && ctx.Err() != nil {
+		err = interrupt.Verdict(ctx)
+	}
 	return cmp.Or(model, j.Model), err
 }
 

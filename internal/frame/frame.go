@@ -32,6 +32,9 @@ func (f Frame) IsRequest() bool { return f.Method != "" && f.ID != nil }
 // skipping it could hide a switch of model.
 func Parse(line []byte) (Frame, error) {
 	line = unwrap(line)
+	if len(line) > 0 && line[0] == '[' && bytes.Contains(line, []byte(`"jsonrpc"`)) && jsontext.Value(line).IsValid(lenient) {
+		return Frame{}, errors.New("ACP has no batches")
+	}
 	if len(line) == 0 || line[0] != '{' {
 		return Frame{}, ErrNoise
 	}

@@ -47,10 +47,9 @@ func (r *Reply) Flush() {
 	if len(r.batch) == 0 {
 		return
 	}
-	text := r.secrets.Hide(r.batch)
-	settled := len(text) - r.secrets.Unsettled(text)
-	r.commit(text[:settled])
-	r.batch = append(r.batch[:0], text[settled:]...)
+	hidden, held := r.secrets.HidePart(r.batch)
+	r.commit(hidden)
+	r.batch = append(r.batch[:0], held...)
 }
 
 // End passes on all that is left.

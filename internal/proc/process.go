@@ -8,16 +8,13 @@ import (
 	"os/exec"
 	"runtime"
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
 const (
 	closeGrace = time.Second             // from closing stdin to TERM
 	termGrace  = 1500 * time.Millisecond // from TERM to KILL
-	// After the tree is gone a pipe holds at most its capacity. More, or a pipe that stays open,
-	// is the doing of a process that got away.
-	drainQuiet = 100 * time.Millisecond
+	// After the tree is gone a pipe holds at most its capacity. More is the doing of a process that got away.
 	drainLimit = 4 << 20
 )
 
@@ -29,7 +26,6 @@ type Process struct {
 	tail                  tail
 
 	exited, stderrDone, gone chan struct{}
-	draining                 atomic.Bool
 	drained                  int
 	stop                     sync.Once
 }
@@ -60,7 +56,7 @@ func Start(args []string, dir string, env []string) (*Process, error) {
 	}
 	go func() {
 		defer close(p.stderrDone)
-		p.tail.drain(p.stderr)
+		p.tail.follow(p.stderr)
 	}()
 	return p, nil
 }
@@ -80,9 +76,9 @@ func (p *Process) run(started chan<- error) {
 	}
 	close(p.exited)
 	p.tree.kill()
-	p.draining.Store(true)
-	_ = p.stdout.SetReadDeadline(time.Now().Add(drainQuiet))
-	_ = p.stderr.SetReadDeadline(time.Now().Add(drainQuiet))
+	// All that the tree wrote is in the pipes now, so their readers have nothing more to wait for.
+	_ = p.stdout.SetReadDeadline(time.Now())
+	_ = p.stderr.SetReadDeadline(time.Now())
 	<-p.stderrDone
 	closeAll(p.stdin, p.stderr)
 	close(p.gone)
@@ -90,15 +86,12 @@ func (p *Process) run(started chan<- error) {
 
 // Read ends once the agent has exited and its output is read, even if a child still holds the pipe.
 func (p *Process) Read(b []byte) (int, error) {
-	draining := p.draining.Load()
-	if draining {
-		_ = p.stdout.SetReadDeadline(time.Now().Add(drainQuiet))
-	}
 	n, err := p.stdout.Read(b)
-	if draining {
-		p.drained += n
+	if !errors.Is(err, os.ErrDeadlineExceeded) {
+		return n, err
 	}
-	if errors.Is(err, os.ErrDeadlineExceeded) || p.drained > drainLimit {
+	n, err = readNow(p.stdout, b)
+	if p.drained += n; n == 0 || p.drained > drainLimit {
 		return n, io.EOF
 	}
 	return n, err
@@ -141,7 +134,10 @@ func (p *Process) Close() {
 func (p *Process) Status() string { return p.cmd.ProcessState.String() }
 
 // Stderr returns the last 64 KiB that the agent wrote there.
-func (p *Process) Stderr() string { return p.tail.String() }
+func (p *Process) Stderr() string {
+	p.tail.catchUp(p.stderr)
+	return p.tail.String()
+}
 
 func (p *Process) exitsWithin(grace time.Duration) bool {
 	select {

@@ -13,15 +13,12 @@ func Adopt() {}
 
 func reapOrphans() bool { return false }
 
-func list() []entry {
+func pids() (all []int) {
 	infos, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
-	var entries []entry
 	for i := range infos {
-		if e, alive := entryOf(&infos[i]); alive {
-			entries = append(entries, e)
-		}
+		all = append(all, int(infos[i].Proc.P_pid))
 	}
-	return entries
+	return all
 }
 
 func inspect(pid int) (e entry, alive bool) {
@@ -29,10 +26,6 @@ func inspect(pid int) (e entry, alive bool) {
 	if err != nil {
 		return entry{}, false
 	}
-	return entryOf(info)
-}
-
-func entryOf(info *unix.KinfoProc) (e entry, alive bool) {
 	const zombie = 5 // SZOMB in sys/proc.h
 	id := identity{int(info.Proc.P_pid), uint64(info.Proc.P_starttime.Nano())}
 	return entry{id, int(info.Eproc.Ppid), int(info.Eproc.Pgid)}, info.Proc.P_stat != zombie

@@ -5,6 +5,7 @@ import (
 	"os"
 	"strconv"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -31,41 +32,84 @@ func reapOrphans() bool {
 	}
 }
 
-func list() []entry {
+func pids() (all []int) {
 	dir, err := os.Open("/proc")
 	if err != nil {
 		return nil
 	}
 	defer closeAll(dir)
 	names, _ := dir.Readdirnames(0)
-	var entries []entry
 	for _, name := range names {
 		if pid, err := strconv.Atoi(name); err == nil {
-			if e, alive := inspect(pid); alive {
-				entries = append(entries, e)
-			}
+			all = append(all, pid)
 		}
 	}
-	return entries
+	return all
+}
+
+// The fields of proc_pid_stat(5) that follow the command's name.
+const (
+	statState     = 0
+	statParent    = 1
+	statGroup     = 2
+	statThreads   = 17
+	statStarted   = 19
+	statMemory    = 20
+	statCodeStart = 23
+)
+
+// stat returns nil for a process that has gone.
+func stat(pid int) [][]byte {
+	text, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	fields := bytes.Fields(text[bytes.LastIndexByte(text, ')')+1:]) // the name, in brackets, may hold anything
+	if len(fields) <= statCodeStart {
+		return nil
+	}
+	return fields
 }
 
 func inspect(pid int) (e entry, alive bool) {
-	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
-	// The command's name, in brackets, may hold anything. The fields after it are in proc_pid_stat(5).
-	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
-	if len(fields) < 20 {
+	fields := stat(pid)
+	if fields == nil {
 		return entry{}, false
 	}
 	e.pid = pid
-	e.parent, _ = strconv.Atoi(string(fields[1]))
-	e.group, _ = strconv.Atoi(string(fields[2]))
-	e.started, _ = strconv.ParseUint(string(fields[19]), 10, 64)
+	e.parent, _ = strconv.Atoi(string(fields[statParent]))
+	e.group, _ = strconv.Atoi(string(fields[statGroup]))
+	e.started, _ = strconv.ParseUint(string(fields[statStarted]), 10, 64)
 	// A process whose first thread has ended shows as a zombie while the others run on.
-	dead := (fields[0][0] == 'Z' || fields[0][0] == 'X') && string(fields[17]) == "1"
+	state := fields[statState][0]
+	dead := (state == 'Z' || state == 'X') && string(fields[statThreads]) == "1"
 	return e, !dead
 }
 
+// environ waits for a process that is in the middle of an exec, when its environment reads as empty.
 func environ(pid int) []byte {
-	environ, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
-	return environ
+	settled := false
+	for pause := 100 * time.Microsecond; ; pause *= 2 {
+		environ, err := readWhole("/proc/" + strconv.Itoa(pid) + "/environ")
+		if len(environ) > 0 || err != nil || settled || pause > 200*time.Millisecond {
+			return environ
+		}
+		fields := stat(pid) // an exec has memory from its start, and code only at its end
+		if settled = fields == nil || string(fields[statMemory]) == "0" || string(fields[statCodeStart]) != "0"; !settled {
+			time.Sleep(pause)
+		}
+	}
+}
+
+// readWhole reads a file in one call, since an exec between two would cut an environment short.
+func readWhole(path string) ([]byte, error) {
+	for size := 8 << 10; ; size *= 4 {
+		fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+		if err != nil {
+			return nil, err
+		}
+		text := make([]byte, size)
+		n, err := syscall.Read(fd, text)
+		_ = syscall.Close(fd)
+		if n < size {
+			return text[:max(n, 0)], err
+		}
+	}
 }

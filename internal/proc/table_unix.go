@@ -26,18 +26,31 @@ type table struct {
 
 func scanSince(started uint64) *table {
 	t := &table{map[int]*entry{}, map[int][]*entry{}, map[int][]*entry{}, map[string][]*entry{}}
-	for _, e := range list() {
-		if e.started < started || e.pid == host().pid {
-			continue
-		}
-		t.byPID[e.pid] = &e
-		t.children[e.parent] = append(t.children[e.parent], &e)
-		t.groups[e.group] = append(t.groups[e.group], &e)
-		for _, marker := range markers(environ(e.pid)) {
-			t.marked[marker] = append(t.marked[marker], &e)
+	// A process can fork and exit between being listed and being read, as a daemon does. So list again, for the child.
+	seen := map[int]bool{host().pid: true}
+	for before, round := 0, 0; len(seen) > before && round < 4; round++ {
+		before = len(seen)
+		for _, pid := range pids() {
+			if !seen[pid] {
+				seen[pid] = true
+				t.add(pid, started)
+			}
 		}
 	}
 	return t
+}
+
+func (t *table) add(pid int, since uint64) {
+	e, alive := inspect(pid)
+	if !alive || e.started < since {
+		return
+	}
+	t.byPID[pid] = &e
+	t.children[e.parent] = append(t.children[e.parent], &e)
+	t.groups[e.group] = append(t.groups[e.group], &e)
+	for _, marker := range markers(environ(pid)) {
+		t.marked[marker] = append(t.marked[marker], &e)
+	}
 }
 
 func (t *table) withDescendants(queue []*entry) []*entry {

@@ -1,11 +1,14 @@
 package proc
 
 import (
-	"io"
+	"slices"
 	"sync"
 )
 
-const tailSize = 64 << 10
+const (
+	tailSize = 64 << 10
+	minRoom  = 1 << 10 // only a talkative agent earns a large buffer
+)
 
 // tail keeps the end of a stream.
 type tail struct {
@@ -13,23 +16,13 @@ type tail struct {
 	kept []byte
 }
 
-func (t *tail) drain(r io.Reader) {
-	chunk := make([]byte, 1<<10)
-	for {
-		n, err := r.Read(chunk)
-		t.mu.Lock()
-		if len(t.kept)+n > 2*tailSize {
-			t.kept = t.kept[:copy(t.kept, t.kept[len(t.kept)-tailSize:])]
-		}
-		t.kept = append(t.kept, chunk[:n]...)
-		t.mu.Unlock()
-		if err != nil {
-			return
-		}
-		if n == len(chunk) && n < tailSize { // only a talkative agent earns a large buffer
-			chunk = make([]byte, 2*n)
-		}
+// room returns the free space after kept. t.mu is held.
+func (t *tail) room() []byte {
+	if len(t.kept) >= 2*tailSize {
+		t.kept = t.kept[:copy(t.kept, t.kept[len(t.kept)-tailSize:])]
 	}
+	t.kept = slices.Grow(t.kept, minRoom)
+	return t.kept[len(t.kept):cap(t.kept)]
 }
 
 func (t *tail) String() string {

@@ -56,7 +56,9 @@ func (t *tree) members() []int {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	seeds := append([]*entry(nil), table.marked[t.marker]...)
-	seeds = append(seeds, table.groups[t.root.pid]...)
+	if leader := table.byPID[t.root.pid]; leader == nil || leader.identity == t.root { // else the pid is a stranger's by now
+		seeds = append(seeds, table.groups[t.root.pid]...)
+	}
 	for id := range t.known {
 		if e := table.byPID[id.pid]; e != nil && e.identity == id {
 			seeds = append(seeds, e)

@@ -54,20 +54,49 @@ func (s *Set) Add(value string) {
 
 // Hide returns text with every secret masked. It is text itself if there was none.
 func (s *Set) Hide(text []byte) []byte {
-	for _, value := range s.values {
-		if bytes.Contains(text, value) {
-			text = bytes.ReplaceAll(text, value, []byte(mask))
-		}
-	}
-	return text
+	hidden, _ := s.hide(text, func(int) int { return len(text) })
+	return hidden
 }
 
 // HideString is Hide for a string.
 func (s *Set) HideString(text string) string { return string(s.Hide([]byte(text))) }
 
-// Unsettled returns how many bytes at the end of text could be the start of a secret,
-// which a stream must hold back until it knows what follows.
-func (s *Set) Unsettled(text []byte) int {
+// HidePart is Hide for a part of a stream. It holds back an end that could be the start of a secret,
+// to go before the next part. However a stream is cut, what comes out is what Hide gives for the whole.
+func (s *Set) HidePart(text []byte) (hidden, held []byte) {
+	return s.hide(text, func(from int) int { return len(text) - s.unsettled(text[from:]) })
+}
+
+// hide masks from left to right, the longest secret at each place, up to where end says to stop.
+func (s *Set) hide(text []byte, end func(from int) int) (hidden, held []byte) {
+	next := make([]int, len(s.values)) // where each occurs next, which keeps the search linear
+	for from := 0; ; {
+		stop := end(from)
+		start, length := stop, 0
+		for i, value := range s.values {
+			if from == 0 || next[i] < from {
+				next[i] = len(text)
+				if at := bytes.Index(text[from:], value); at >= 0 {
+					next[i] = from + at
+				}
+			}
+			if next[i] < start {
+				start, length = next[i], len(value)
+			}
+		}
+		switch {
+		case length == 0 && from == 0:
+			return text[:stop], text[stop:]
+		case length == 0:
+			return append(hidden, text[from:stop]...), text[stop:]
+		}
+		hidden = append(append(hidden, text[from:start]...), mask...)
+		from = start + length
+	}
+}
+
+// unsettled returns how many bytes at the end of text could be the start of a secret.
+func (s *Set) unsettled(text []byte) int {
 	longest := 0
 	for _, value := range s.values {
 		for n := min(len(value)-1, len(text)); n > longest; n-- {

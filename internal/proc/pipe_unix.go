@@ -1,0 +1,56 @@
+//go:build linux || darwin
+
+package proc
+
+import (
+	"io"
+	"os"
+	"syscall"
+)
+
+// readNow reads what a pipe holds, whatever its deadline. An empty pipe gives 0 and no error.
+func readNow(pipe *os.File, b []byte) (n int, err error) {
+	raw, err := pipe.SyscallConn()
+	if err != nil {
+		return 0, err
+	}
+	if closed := raw.Control(func(fd uintptr) { n, err = syscall.Read(int(fd), b) }); closed != nil {
+		return 0, closed
+	}
+	switch {
+	case err == syscall.EAGAIN:
+		return 0, nil
+	case n == 0:
+		return 0, io.EOF
+	}
+	return max(n, 0), err
+}
+
+// follow keeps the end of pipe until that ends or its deadline passes.
+func (t *tail) follow(pipe *os.File) {
+	raw, err := pipe.SyscallConn()
+	for ended := false; err == nil && !ended; {
+		err = raw.Read(func(uintptr) bool {
+			n, err := t.take(pipe)
+			ended = err != nil
+			return n > 0 || ended
+		})
+	}
+	t.catchUp(pipe)
+}
+
+// catchUp takes what pipe holds. Once it returns, all that was written before the call is kept.
+func (t *tail) catchUp(pipe *os.File) {
+	for taken, n := 0, 1; n > 0 && taken < drainLimit; taken += n {
+		n, _ = t.take(pipe)
+	}
+}
+
+// take reads under the lock, so that no bytes are ever out of the pipe and not yet kept.
+func (t *tail) take(pipe *os.File) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	n, err := readNow(pipe, t.room())
+	t.kept = t.kept[:len(t.kept)+n]
+	return n, err
+}
