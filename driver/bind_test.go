@@ -1,9 +1,12 @@
 package driver_test
 
 import (
+	"reflect"
 	"testing"
 
 	"github.com/modelpin/modelpin/driver"
+	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/inside"
 	"github.com/modelpin/modelpin/internal/scripted"
 )
 
@@ -22,4 +25,90 @@ func TestEveryModelCaseGetsItsVerdictAndNoRefusalSendsAPrompt(t *testing.T) {
 			equal(t, "writes", c.Writes, scripted.Writes(received))
 		})
 	}
+}
+
+func TestOnlyMembershipStopsAnEcho(t *testing.T) {
+	session := start(t, scripted.Script{Setter: scripted.Echo}, driver.Dialect{}).open(driver.SessionOptions{})
+	unknown := engine.Selection{Model: "gamma"}
+	_, err := session.Bind(t.Context(), unknown)
+	equal(t, "with guard 1", engine.ModelNotOffered, codeOf(t, err))
+	_, err = session.Bind(inside.With(t.Context(), inside.Switches{NoMembership: true}), unknown)
+	equal(t, "without it", "", codeOf(t, err))
+}
+
+func TestOnlyWhatBindReturnsCanPrompt(t *testing.T) {
+	var can []string
+	for _, kind := range []reflect.Type{
+		reflect.TypeFor[*driver.Agent](), reflect.TypeFor[*driver.Session](), reflect.TypeFor[*driver.Proxy](), reflect.TypeFor[*driver.Bound](),
+	} {
+		for _, name := range []string{"Prompt", "Relay", "Send"} {
+			if _, ok := kind.MethodByName(name); ok {
+				can = append(can, kind.Elem().Name()+"."+name)
+			}
+		}
+	}
+	equal(t, "methods that compile", []string{"Bound.Prompt", "Bound.Relay"}, can)
+	_, err := new(driver.Bound).Prompt(t.Context(), "Say hello", nil)
+	equal(t, "one that Bind did not make", engine.JobInvalid, codeOf(t, err))
+}
+
+func TestAModelIsSplitOnlyByItsDialectAndOnlyIfNotOfferedWhole(t *testing.T) {
+	script := scripted.Script{Options: []scripted.Option{scripted.Models("alpha", "beta", "beta[1m]"), scripted.Efforts("low", "high")}}
+	for want, c := range map[engine.Selection]struct {
+		code   engine.Code
+		writes []string
+	}{
+		{Model: "beta[high]"}:                {"", []string{"model=beta", "effort=high"}},
+		{Model: "beta[1m]"}:                  {"", []string{"model=beta[1m]"}},
+		{Model: "beta[1m][low]"}:             {"", []string{"model=beta[1m]", "effort=low"}},
+		{Model: "beta[max]"}:                 {engine.EffortNotOffered, []string{"model=beta"}},
+		{Model: "gamma[high]"}:               {engine.ModelNotOffered, nil},
+		{Model: "beta[]"}:                    {engine.ModelNotOffered, nil},
+		{Model: "beta[high]", Effort: "low"}: {engine.EffortMismatch, nil},
+	} {
+		agent := start(t, script, driver.Dialect{EffortInModel: true})
+		_, err := agent.open(driver.SessionOptions{}).Bind(t.Context(), want)
+		equal(t, want.Model, c.code, codeOf(t, err))
+		equal(t, want.Model, c.writes, scripted.Writes(agent.received()))
+	}
+}
+
+func TestADialectsTitleAndModeGoBeforeTheModel(t *testing.T) {
+	agent := start(t, scripted.Script{
+		Capabilities: `{"sessionCapabilities":{"title":{}}}`,
+		Options:      []scripted.Option{scripted.Models("alpha", "beta"), {ID: "mode", Category: "mode", Current: "auto", Values: []string{"default"}}},
+	}, driver.Dialect{Title: "job", Mode: "default"})
+	equal(t, "bound", beta, agent.bind(driver.SessionOptions{}, beta).Selection())
+	received := agent.received()
+	equal(t, "first after the opening", "session/set_title", received[2].Method)
+	equal(t, "writes", []string{"mode=default", "model=beta"}, scripted.Writes(received))
+}
+
+func TestALegacyAgentIsBoundOnlyBehindAGateway(t *testing.T) {
+	agent := start(t, scripted.Script{Legacy: []string{"alpha", "beta"}}, driver.Dialect{})
+	session := agent.open(driver.SessionOptions{Enforced: true})
+	_, err := session.Bind(t.Context(), engine.Selection{Model: "gamma"})
+	equal(t, "an unknown model", engine.ModelNotOffered, codeOf(t, err))
+
+	bound, err := session.Bind(t.Context(), beta)
+	must(t, err)
+	equal(t, "bound", engine.Selection{}, bound.Selection())
+	_, err = bound.Prompt(t.Context(), "Say hello", nil)
+	equal(t, "without the gateway's word", engine.ModelUnconfirmed, codeOf(t, err))
+	turn, err := bound.Judge(&engine.Traffic{Arrived: 1, Served: 1})
+	must(t, err)
+	equal(t, "with it", engine.EvidenceEnforced, turn.Evidence)
+	equal(t, "writes", []string{"legacy=beta"}, scripted.Writes(agent.received()))
+}
+
+func TestABoundCannotPromptOnceItsSessionHasBeenWrittenAgain(t *testing.T) {
+	agent := start(t, scripted.Script{Binds: map[string]string{"alpha": "gamma"}}, driver.Dialect{})
+	session := agent.open(driver.SessionOptions{})
+	bound, err := session.Bind(t.Context(), beta)
+	must(t, err)
+	_, err = session.Bind(t.Context(), engine.Selection{Model: "alpha"})
+	equal(t, "the second Bind", engine.ModelMismatch, codeOf(t, err))
+	_, err = bound.Prompt(t.Context(), "Say hello", nil)
+	equal(t, "the first one's prompt", engine.JobInvalid, codeOf(t, err))
+	equal(t, "prompted", false, scripted.Prompted(agent.received()))
 }

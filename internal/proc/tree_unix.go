@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -114,13 +115,16 @@ func signal(pids []int, sig syscall.Signal) {
 }
 
 // SweepAbandoned kills what is left of the jobs of hosts that have died.
-func SweepAbandoned() {
+func SweepAbandoned() { sweep(markerPrefix) }
+
+// sweep looks only at the markers that start with prefix.
+func sweep(prefix string) {
 	killAll(func() []int {
 		table := scanSince(0)
 		var seeds []*entry
 		for marker, entries := range table.marked {
 			var owner identity
-			if _, err := fmt.Sscanf(marker, markerPrefix+"%d_%d_", &owner.pid, &owner.started); err != nil {
+			if _, err := fmt.Sscanf(marker, markerPrefix+"%d_%d_", &owner.pid, &owner.started); err != nil || !strings.HasPrefix(marker, prefix) {
 				continue
 			}
 			if e, alive := inspect(owner.pid); !alive || e.identity != owner {

@@ -1,0 +1,120 @@
+package acp
+
+import (
+	"bytes"
+	stdjson "encoding/json"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/modelpin/modelpin/internal/frame"
+)
+
+const (
+	updateStart = `{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"s","update":`
+	chunkStart  = updateStart + `{"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":`
+	chunkEnd    = `}}}}`
+	someOptions = `[{"id":"fast","type":"boolean","currentValue":true},{"id":"dial","type":"slider","currentValue":"3","options":7},` +
+		`{"id":"model","type":"select","category":"model","currentValue":"a","options":[{"value":"a","name":"\ud800"},` +
+		`{"group":"g","options":[{"value":"b","name":"B"}]}]}]`
+)
+
+func decode(d *UpdateDecoder, line string) (*Update, error) {
+	f, err := frame.Parse([]byte(line))
+	if err != nil {
+		return nil, err
+	}
+	return d.Decode(f.Line, f.Params)
+}
+
+var updates = map[string]Update{
+	`{"sessionUpdate":"agent_thought_chunk","content":{"type":"text","text":"a\n"}}`: {Kind: UpdateThought, Text: []byte("a\n")},
+	`{"sessionUpdate":"agent_message_chunk","content":{"type":"image","text":"no"}}`: {Kind: UpdateMessage},
+	`{"sessionUpdate":"tool_call","toolCallId":"t","kind":"read","title":"T","status":"pending","rawInput":{"a":1,"a":"\ud800"}}`: {
+		Kind: UpdateToolCall, Tool: ToolCall{"t", "read", "T", "pending"}},
+	`{"sessionUpdate":"usage_update","cost":{"amount":0,"currency":"USD"},"_meta":{}}`: {Kind: UpdateUsage, Cost: Cost{new(0.0), "USD"}, Meta: []byte("{}")},
+	`{"sessionUpdate":"usage_update","cost":"free"}`:                                   {Kind: UpdateUsage},
+	`{"sessionUpdate":"notice","title":"T","description":"D"}`:                         {Kind: UpdateNotice, Title: "T", Description: "D"},
+	`{"sessionUpdate":"config_option_update","configOptions":` + someOptions + `}`: {Kind: UpdateOptions, Options: []ConfigOption{
+		{ID: "fast", Type: "boolean"}, {ID: "dial", Type: "slider", Current: new("3")},
+		{"model", "select", "model", new("a"), []Choice{{"a", "\ufffd"}, {"b", "B"}}}}},
+}
+
+func TestEachKindOfUpdateIsDecoded(t *testing.T) {
+	for body, want := range updates {
+		want.SessionID = "s"
+		got, err := decode(new(UpdateDecoder), updateStart+body+"}}")
+		if diff := cmp.Diff(&want, got); err != nil || diff != "" {
+			t.Errorf("%s: %v\n%s", body, err, diff)
+		}
+	}
+}
+
+func TestAChunkThatDiffersOnlyInItsTextIsNotParsedAgain(t *testing.T) {
+	var d UpdateDecoder
+	if _, err := decode(&d, chunkStart+`"first"`+chunkEnd); err != nil {
+		t.Fatal(err)
+	}
+	want := &Update{SessionID: "s", Kind: UpdateMessage, Text: []byte(`"second"`)}
+	if diff := cmp.Diff(want, d.Repeat([]byte(chunkStart+`"\"second\""`+chunkEnd))); diff != "" {
+		t.Error(diff)
+	}
+}
+
+// The short cut must never read a line in another way than the full decoder does.
+func FuzzUpdates(f *testing.F) {
+	first := chunkStart + `"first"` + chunkEnd
+	for _, text := range []string{`"b"`, `""`, `"`, ``, `"\ud800"`, `"a","text":"b"`, `"a"},"sessionUpdate":"plan","x":{"y":"b"`, `null`} {
+		f.Add(first, chunkStart+text+chunkEnd)
+	}
+	for body := range updates {
+		f.Add(updateStart+body+"}}", first)
+	}
+	f.Fuzz(func(t *testing.T, first, second string) {
+		var d UpdateDecoder
+		if update, err := decode(&d, first); err == nil && !utf8.Valid(update.Text) {
+			t.Errorf("the text %q is not UTF-8", update.Text)
+		}
+		if short := d.Repeat([]byte(second)); short != nil {
+			full, err := decode(new(UpdateDecoder), second)
+			if diff := cmp.Diff(full, short, cmpopts.EquateEmpty()); err != nil || diff != "" {
+				t.Errorf("%v\n%s", err, diff)
+			}
+		}
+	})
+}
+
+// Whatever value is read, an ordinary parser must find under exactly that name.
+func FuzzOptions(f *testing.F) {
+	f.Add([]byte(someOptions))
+	f.Add([]byte(`[null,{"id":"a","ID":"b","type":"select","currentValue":"\u0061","CurrentValue":"b","options":null}]`))
+	f.Fuzz(func(t *testing.T, text []byte) {
+		var options []ConfigOption
+		if frame.Decode(text, &options) != nil {
+			return
+		}
+		var plain []map[string]stdjson.RawMessage
+		if err := stdjson.Unmarshal(text, &plain); err != nil || len(plain) != len(options) {
+			t.Fatalf("an ordinary parser finds %d options: %v", len(plain), err)
+		}
+		for i, option := range options {
+			var id, current string
+			_, _ = stdjson.Unmarshal(plain[i]["id"], &id), stdjson.Unmarshal(plain[i]["currentValue"], &current)
+			hasCurrent := bytes.HasPrefix(plain[i]["currentValue"], []byte(`"`))
+			if option.ID != id || option.Current != nil && *option.Current != current || option.Type == "select" && hasCurrent != (option.Current != nil) {
+				t.Errorf("option %d is %+v, but an ordinary parser finds %q at %q", i, option, id, current)
+			}
+		}
+	})
+}
+
+func TestAServerIsSentWithTheListsThatItsTransportRequires(t *testing.T) {
+	got, _ := json.Marshal([]MCPServer{{Type: "stdio", Name: "a", Command: "run"}, {Type: "http", Name: "b", URL: "http://localhost"}})
+	const want = `[{"name":"a","command":"run","args":[],"env":[]},{"type":"http","name":"b","url":"http://localhost","headers":[]}]`
+	if diff := cmp.Diff(want, string(got)); diff != "" {
+		t.Error(diff)
+	}
+}

@@ -1,0 +1,79 @@
+package driver_test
+
+import (
+	"context"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/modelpin/modelpin/acp"
+	"github.com/modelpin/modelpin/driver"
+	"github.com/modelpin/modelpin/engine"
+)
+
+// peer gives every call the same result at once, or with none never answers.
+type peer struct {
+	result string
+	sent   []string
+}
+
+func (p *peer) Send(method string, _ any, onResult func([]byte) error) (func(context.Context) error, error) {
+	p.sent = append(p.sent, method)
+	return func(ctx context.Context) error {
+		if p.result != "" {
+			return onResult([]byte(p.result))
+		}
+		<-ctx.Done()
+		return ctx.Err()
+	}, nil
+}
+
+func (p *peer) Notify(method string, _ any) error {
+	p.sent = append(p.sent, method)
+	return nil
+}
+
+func (*peer) Done() <-chan struct{} { return nil }
+
+func TestEachWaitLastsAsLongAsTheContractSays(t *testing.T) {
+	const ended = `{"stopReason":"end_turn"}`
+	late := func(s *driver.Session, _ func()) {
+		s.Observe(&acp.Update{Kind: acp.UpdateMessage, Text: []byte("late")})
+	}
+	for name, c := range map[string]struct {
+		want   engine.Selection
+		result string
+		then   func(s *driver.Session, cancel func()) // after 900 ms
+		code   engine.Code
+		took   time.Duration
+		sent   []string
+	}{
+		"a write with no answer":  {beta, "", nil, engine.Timeout, 2 * time.Minute, []string{acp.MethodSetConfigOption}},
+		"a turn that stays empty": {engine.Selection{}, ended, nil, engine.EmptyTurn, time.Second, []string{acp.MethodPrompt}},
+		"text after the result":   {engine.Selection{}, ended, late, "", 900 * time.Millisecond, []string{acp.MethodPrompt}},
+		"a cancel with no answer": {engine.Selection{}, "", func(_ *driver.Session, cancel func()) { cancel() },
+			engine.Signal, 5900 * time.Millisecond, []string{acp.MethodPrompt, acp.MethodCancel}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				agent := &peer{result: c.result}
+				session, err := driver.Proxy{Peer: agent}.Attach(
+					[]byte(`{"sessionId":"s","configOptions":[{"id":"model","type":"select","currentValue":"beta"}]}`), driver.SessionOptions{})
+				must(t, err)
+				ctx, cancel := context.WithCancel(t.Context())
+				defer cancel()
+				if c.then != nil {
+					time.AfterFunc(900*time.Millisecond, func() { c.then(session, cancel) })
+				}
+				began := time.Now()
+				bound, err := session.Bind(ctx, c.want)
+				if err == nil {
+					_, err = bound.Relay(ctx, nil, nil)
+				}
+				equal(t, "code", c.code, codeOf(t, err))
+				equal(t, "took", c.took, time.Since(began))
+				equal(t, "sent", c.sent, agent.sent)
+			})
+		})
+	}
+}

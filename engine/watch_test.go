@@ -1,0 +1,102 @@
+package engine_test
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+
+	"github.com/modelpin/modelpin/engine"
+)
+
+var (
+	changed = verdict{engine.Violated, engine.ModelChanged}
+	ended   = engine.Turn{StopReason: "end_turn", Active: true}
+)
+
+func watching(t *testing.T, selection engine.Selection) *engine.Watch {
+	t.Helper()
+	watch, err := engine.Verify(selection, selection)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return watch
+}
+
+func TestTheFirstViolationStandsForGood(t *testing.T) {
+	watch := watching(t, engine.Selection{Model: "a", Effort: "low"})
+	equal(t, "the same", completed, verdictOf(watch.Shown(new("a"), new("low"))))
+	equal(t, "nothing shown", completed, verdictOf(watch.Shown(nil, nil)))
+	equal(t, "a switch", changed, verdictOf(watch.Shown(new("b"), nil)))
+	equal(t, "back", changed, verdictOf(watch.Shown(new("a"), new("high"))))
+	watch.NextTurn()
+	evidence, err := watch.Judge(engine.Turn{Err: engine.Errorf(engine.AgentExited, "gone")})
+	equal(t, "after a crash in the next turn", changed, verdictOf(err))
+	equal(t, "evidence", engine.EvidenceNone, evidence)
+	equal(t, "observed", []string{"b"}, watch.Observed())
+}
+
+func TestOnlyWhatWasNamedIsWatched(t *testing.T) {
+	watch := watching(t, engine.Selection{Effort: "low"})
+	equal(t, "a model", completed, verdictOf(watch.Shown(new("b"), nil)))
+	equal(t, "a report", completed, verdictOf(watch.Reported("b", engine.Wire{ID: "a"})))
+	equal(t, "an effort", verdict{engine.Violated, engine.EffortChanged}, verdictOf(watch.Shown(nil, new("high"))))
+}
+
+func TestAReportIsJudgedAgainstEveryPermittedModel(t *testing.T) {
+	exact := engine.Wire{ID: "a", Allowed: []string{"helper"}, ServedAs: []string{"twin"}, Targets: map[string][]string{"a": {"lab/a"}, "b": {"lab/b"}}}
+	family := engine.Wire{Family: "claude-opus-"}
+	for _, c := range []struct {
+		wire     engine.Wire
+		report   string
+		evidence engine.Evidence // none is a violation
+	}{
+		{exact, "a", "reported"}, {exact, "a-20251001", "reported"}, {exact, "a-2026-03-05", "reported"},
+		{exact, "twin", "reported"}, {exact, "lab/a", "reported"},
+		{exact, "helper", "bound"}, {exact, "helper-20251001", "bound"},
+		{exact, "A", "none"}, {exact, "a-mini", "none"}, {exact, "lab/b", "none"}, {exact, "a-20251301", "none"},
+		{exact, "a-2026-0305", "none"}, {exact, "a-20251001\n", "none"}, {exact, "a-20251001-mini", "none"}, {exact, "", "none"},
+		{family, "claude-opus-5-5", "reported"}, {family, "claude-opus-", "none"}, {family, "claude-haiku-5-5", "none"},
+		{engine.Wire{}, "anything", "bound"},
+	} {
+		t.Run(fmt.Sprint(c.wire, " ", c.report), func(t *testing.T) {
+			watch := watching(t, engine.Selection{Model: "a"})
+			atOnce := watch.Reported(c.report, c.wire)
+			evidence, err := watch.Judge(ended)
+			equal(t, "evidence", c.evidence, evidence)
+			equal(t, "violated", [2]bool{c.evidence == "none", c.evidence == "none"},
+				[2]bool{errors.Is(atOnce, engine.ModelChanged), errors.Is(err, engine.ModelChanged)})
+			equal(t, "observed", []string{c.report}, watch.Observed())
+		})
+	}
+}
+
+func TestAReportIsNoEvidenceForTheNextTurn(t *testing.T) {
+	watch := watching(t, engine.Selection{Model: "a"})
+	_ = watch.Reported("a", engine.Wire{ID: "a"})
+	watch.NextTurn()
+	evidence, _ := watch.Judge(ended)
+	equal(t, "evidence", engine.EvidenceBound, evidence)
+	equal(t, "observed", 0, len(watch.Observed()))
+}
+
+func TestAFloodOfReportsIsBoundedAndStillJudged(t *testing.T) {
+	watch, wire := watching(t, engine.Selection{Model: "a"}), engine.Wire{Family: "a-"}
+	for i := range 1000 {
+		_ = watch.Reported(fmt.Sprint("a-", i), wire)
+	}
+	equal(t, "kept", 64, len(watch.Observed()))
+	equal(t, "one more", changed, verdictOf(watch.Reported("b", wire)))
+}
+
+func TestARequestNamesTheWireIDExactlyAndAResponseItsOwnRequest(t *testing.T) {
+	wire := engine.Wire{ID: "a", Allowed: []string{"helper"}, ServedAs: []string{"twin"}}
+	for model, want := range map[string]bool{"a": true, "helper": true, "a-20251001": false, "twin": false, "A": false, "": false} {
+		equal(t, "a request for "+model, want, wire.Permits(model))
+	}
+	for pair, want := range map[[2]string]verdict{
+		{"a", "a"}: completed, {"a", "a-20251001"}: completed, {"helper", "twin"}: completed,
+		{"a", "helper"}: changed, {"helper", "a"}: changed,
+	} {
+		equal(t, fmt.Sprint("a response ", pair), want, verdictOf(wire.VerifyResponse(pair[0], pair[1])))
+	}
+}

@@ -1,0 +1,71 @@
+package frame
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"strings"
+	"testing"
+	"testing/iotest"
+	"testing/synctest"
+)
+
+func FuzzLines(f *testing.F) {
+	for _, seed := range []string{"a\nb\r\n\nc", "\n", "\r", strings.Repeat("x", 40<<10) + "\ny\n"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		var want []string
+		for line := range strings.Lines(text) {
+			want = append(want, strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r"))
+		}
+		for _, r := range []io.Reader{strings.NewReader(text), iotest.OneByteReader(strings.NewReader(text))} {
+			var got []string
+			lines := NewLines(r)
+			for line, err := lines.Next(); err == nil; line, err = lines.Next() {
+				got = append(got, string(line))
+			}
+			equal(t, "lines", want, got)
+			equal(t, "torn", text != "" && !strings.HasSuffix(text, "\n"), lines.Torn())
+		}
+	})
+}
+
+// endless is one line that never ends.
+type endless struct{ read int }
+
+func (e *endless) Read(p []byte) (int, error) {
+	clear(p)
+	e.read += len(p)
+	return len(p), nil
+}
+
+func TestAFrameMayReachTheLimitAndIsNotReadPastIt(t *testing.T) {
+	line, err := NewLines(io.MultiReader(io.LimitReader(&endless{}, MaxSize), strings.NewReader("\r\n"))).Next()
+	equal(t, "at the limit", [2]bool{true, true}, [2]bool{err == nil, len(line) == MaxSize})
+
+	var source endless
+	_, err = NewLines(&source).Next()
+	equal(t, "past it", [2]bool{true, true}, [2]bool{errors.Is(err, ErrTooLarge), source.read <= MaxSize+2})
+}
+
+func TestAnOutboxNeverBlocksItsSenderAndKeepsTheOrder(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, w := io.Pipe()
+		out := NewOutbox(w)
+		out.Send([]byte("one"))
+		synctest.Wait()
+		equal(t, "backlogs", []int{0, 4}, []int{out.Send([]byte("two")), out.Send([]byte("three"))})
+		go func() {
+			out.Wait(0)
+			_ = w.Close()
+		}()
+		var got bytes.Buffer
+		_, _ = got.ReadFrom(r)
+		equal(t, "written", "one\ntwo\nthree\n", got.String())
+
+		out.Send([]byte("fails"))
+		out.Wait(0)
+		equal(t, "backlogs after a failure", []int{0, 0}, []int{out.Send([]byte("a")), out.Send([]byte("b"))})
+	})
+}
