@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"bytes"
 	"errors"
 	"strings"
 
@@ -64,13 +65,9 @@ func planCodex(r Request, plan *Plan) error {
 func readCodexUpdate(update *acp.Update) (signals driver.Signals, err error) {
 	switch {
 	case update.Kind == acp.UpdateNotice && update.Title == "Model rerouted":
-		// "Switched from OLD to NEW (REASON)."
-		_, rest, _ := strings.Cut(string(update.Description), " to ")
-		model, _, _ := strings.Cut(rest, " (")
-		if model == "" {
-			return signals, errors.New("a reroute names no model")
-		}
-		signals.Models = []string{model}
+		return codexReroute(string(update.Description))
+	case update.Kind == acp.UpdateThought && bytes.HasPrefix(update.Text, []byte("Model rerouted from ")):
+		return codexReroute(string(update.Text)) // as a guarded client that takes no notices is told
 	case update.Kind == acp.UpdateSessionInfo && !frame.Raw(update.Meta).Absent():
 		var meta struct {
 			Codex struct {
@@ -84,4 +81,14 @@ func readCodexUpdate(update *acp.Update) (signals driver.Signals, err error) {
 		}
 	}
 	return signals, err
+}
+
+// codexReroute reads "... from OLD to NEW (REASON)."
+func codexReroute(text string) (driver.Signals, error) {
+	_, rest, _ := strings.Cut(text, " to ")
+	model, _, _ := strings.Cut(rest, " (")
+	if model == "" {
+		return driver.Signals{}, errors.New("a reroute names no model")
+	}
+	return driver.Signals{Models: []string{model}}, nil
 }

@@ -9,12 +9,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
-	"os/exec"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -67,7 +63,7 @@ func Start(ctx context.Context, command Command) (*Agent, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, interrupt.Verdict(ctx)
 	}
-	process, err := startProcess(command)
+	process, err := proc.StartAgent(command.Args, command.Dir, command.Env)
 	if err != nil {
 		return nil, err
 	}
@@ -80,38 +76,17 @@ func Start(ctx context.Context, command Command) (*Agent, error) {
 		handler.Tap = recorder.Frame
 	}
 	a.conn = acp.NewConn(process, process, handler)
-	a.link = link{peer: a.conn, dialect: command.Dialect, stepTimeout: command.StepTimeout, lastWords: a.lastWords}
+	a.link = link{peer: a.conn, dialect: command.Dialect, stepTimeout: command.StepTimeout, lastWords: process.LastWords}
 	if err := a.initialize(ctx); err != nil {
 		return nil, cmp.Or(err, a.Close(ctx))
 	}
 	return a, nil
 }
 
-func startProcess(command Command) (*proc.Process, error) {
-	if len(command.Args) == 0 {
-		return nil, engine.Errorf(engine.JobInvalid, "the job names no agent to run")
-	}
-	if info, err := os.Stat(cmp.Or(command.Dir, ".")); err != nil || !info.IsDir() { // or it would read as a missing command
-		return nil, engine.Errorf(engine.JobInvalid, "the job's folder %q is not a folder, so no agent was started", command.Dir)
-	}
-	if command.Env == nil {
-		command.Env = os.Environ()
-	}
-	process, err := proc.Start(command.Args, command.Dir, command.Env)
-	switch {
-	case err == nil:
-		return process, nil
-	case errors.Is(err, exec.ErrNotFound), errors.Is(err, fs.ErrNotExist):
-		return nil, engine.Errorf(engine.AgentNotFound, "the agent's command %q was not found", command.Args[0])
-	default:
-		return nil, engine.Errorf(engine.AgentNotFound, "the agent's command %q cannot be started: %w", command.Args[0], err)
-	}
-}
-
 func (a *Agent) initialize(ctx context.Context) error {
 	request := acp.InitializeRequest{
 		ProtocolVersion: acp.Version,
-		// Notices are all that we serve. Codex reports a reroute in no other way that can be read.
+		// Notices are all that we serve. Without them Codex mixes its warnings into the reply.
 		ClientCapabilities: []byte(`{"session":{"notices":{}}}`),
 		ClientInfo:         acp.Implementation{Name: "modelpin", Version: acp.Text(build.Version())},
 	}
@@ -169,26 +144,6 @@ func (a *Agent) Close(ctx context.Context) error {
 		return a.explain(ctx, "its last frames", err)
 	}
 	return nil
-}
-
-// lastWords says how an agent that has stopped answering ended, and what it last wrote to stderr.
-func (a *Agent) lastWords(exited bool) string {
-	var words string
-	if exited {
-		a.process.Stop()
-		words = " (" + a.process.Status() + ")"
-	}
-	const shown = 2000
-	stderr := strings.TrimSpace(a.process.Stderr())
-	if len(stderr) > shown {
-		// From the start of a word, since half a key would get past redaction.
-		stderr = stderr[len(stderr)-shown:]
-		_, stderr, _ = strings.Cut(strings.Replace(stderr, "\n", " ", 1), " ")
-	}
-	if stderr != "" {
-		words += "; its stderr ends: " + strings.ToValidUTF8(stderr, "\ufffd")
-	}
-	return words
 }
 
 func (a *Agent) session(id string) *Session {

@@ -41,6 +41,7 @@ func (s *Session) Bind(ctx context.Context, want engine.Selection) (*Bound, erro
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.moded = true
 	if want.Model == "" && want.Effort == "" {
 		b.selection.Model = current(menu.Model) // a legacy list is not in the options
 		if err := b.verify(engine.Selection{Mode: want.Mode}, s.state.Options); err != nil {
@@ -110,7 +111,10 @@ func (b *Bound) writeTitle(ctx context.Context, _ Menu, _ engine.Selection) erro
 
 func (b *Bound) writeMode(ctx context.Context, menu Menu, want engine.Selection) error {
 	s := b.session
-	mode, offered := cmp.Or(want.Mode, s.dialect.Mode), Offered(menu.Mode)
+	mode, offered := want.Mode, Offered(menu.Mode)
+	if !s.moded {
+		mode = cmp.Or(mode, s.dialect.Mode)
+	}
 	if legacy := s.snapshot().Modes; menu.Mode.ID == "" && legacy != nil {
 		for _, available := range legacy.Available {
 			offered = append(offered, available.ID)

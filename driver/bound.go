@@ -41,7 +41,7 @@ func (b *Bound) observe(update *acp.Update) func(*acp.Update) {
 	switch update.Kind {
 	case acp.UpdateOptions:
 		b.shown(update.Options)
-	case acp.UpdateMessage, acp.UpdateThought:
+	case acp.UpdateMessage:
 	default:
 		if read := b.session.dialect.ReadUpdate; read != nil {
 			b.signal(read(update))

@@ -18,6 +18,7 @@ type Session struct {
 	state     acp.SessionState
 	bound     *Bound // the one that is being watched
 	titled    bool
+	moded     bool // the dialect's mode has been written: a later Bind leaves the mode as it finds it
 	toolKinds map[string]string
 }
 

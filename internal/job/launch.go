@@ -71,7 +71,7 @@ func Prepare(ctx context.Context, spec Spec) (*Launch, error) {
 	l.Logger = l.Secrets.Logger(spec.Logger)
 	env := spec.Environment()
 	l.Secrets.AddEnv(env)
-	l.AddServers(spec.MCPServers)
+	l.addServers(spec.MCPServers)
 	dir, err := folder(spec.Dir)
 	if err != nil {
 		return l, err
@@ -108,8 +108,16 @@ func Prepare(ctx context.Context, spec Spec) (*Launch, error) {
 	return l, nil
 }
 
-// AddServers makes secrets of the credentials that servers are given.
-func (l *Launch) AddServers(servers []acp.MCPServer) {
+// WithServers returns a view of l for one session, whose Secrets also hold those of its servers.
+func (l *Launch) WithServers(servers []acp.MCPServer) *Launch {
+	view := *l
+	view.Secrets = l.Secrets.Clone()
+	view.addServers(servers)
+	return &view
+}
+
+// addServers makes secrets of the credentials that servers are given.
+func (l *Launch) addServers(servers []acp.MCPServer) {
 	for _, server := range servers {
 		for _, pair := range append(server.Env[:len(server.Env):len(server.Env)], server.Headers...) {
 			l.Secrets.AddEnv([]string{pair.Name + "=" + pair.Value})

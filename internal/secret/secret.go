@@ -19,6 +19,9 @@ const (
 // Set is the values to hide. It is not changed once in use.
 type Set struct{ values [][]byte }
 
+// Clone returns a set that can be added to while s is in use.
+func (s *Set) Clone() *Set { return &Set{slices.Clone(s.values)} }
+
 // Named reports whether a variable or header of this name holds a credential.
 func Named(name string) bool {
 	words := strings.FieldsFunc(strings.ToUpper(name), func(r rune) bool { return r == '_' || r == '-' })

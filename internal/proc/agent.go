@@ -1,0 +1,54 @@
+package proc
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"os/exec"
+	"strings"
+
+	"github.com/modelpin/modelpin/engine"
+)
+
+// StartAgent is Start with a verdict for its error. A nil env means this process's.
+func StartAgent(args []string, dir string, env []string) (*Process, error) {
+	if len(args) == 0 {
+		return nil, engine.Errorf(engine.JobInvalid, "the job names no agent to run")
+	}
+	if info, err := os.Stat(cmp.Or(dir, ".")); err != nil || !info.IsDir() { // or it would read as a missing command
+		return nil, engine.Errorf(engine.JobInvalid, "the job's folder %q is not a folder, so no agent was started", dir)
+	}
+	if env == nil {
+		env = os.Environ()
+	}
+	process, err := Start(args, dir, env)
+	switch {
+	case err == nil:
+		return process, nil
+	case errors.Is(err, exec.ErrNotFound), errors.Is(err, fs.ErrNotExist):
+		return nil, engine.Errorf(engine.AgentNotFound, "the agent's command %q was not found", args[0])
+	default:
+		return nil, engine.Errorf(engine.AgentNotFound, "the agent's command %q cannot be started: %w", args[0], err)
+	}
+}
+
+// LastWords says how an agent that has stopped answering ended, and what it last wrote to stderr.
+func (p *Process) LastWords(exited bool) string {
+	var words string
+	if exited {
+		p.Stop()
+		words = " (" + p.Status() + ")"
+	}
+	const shown = 2000
+	stderr := strings.TrimSpace(p.Stderr())
+	if len(stderr) > shown {
+		// From the start of a word, since half a key would get past redaction.
+		stderr = stderr[len(stderr)-shown:]
+		_, stderr, _ = strings.Cut(strings.Replace(stderr, "\n", " ", 1), " ")
+	}
+	if stderr != "" {
+		words += "; its stderr ends: " + strings.ToValidUTF8(stderr, "\ufffd")
+	}
+	return words
+}
