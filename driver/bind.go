@@ -174,7 +174,11 @@ func (b *Bound) writeEffort(ctx context.Context, menu Menu, want engine.Selectio
 			return b.watch.Err()
 		}
 		b.effortID = option.ID
-		return b.verify(want, readBack)
+		if err := b.verify(want, readBack); err != nil {
+			return err
+		}
+		b.shown(readBack) // where the model is not read back, this is all that can contradict it
+		return b.watch.Err()
 	})
 	return rejected(err, engine.EffortRejected, "effort", want.Effort)
 }

@@ -101,6 +101,27 @@ func TestALegacyAgentIsBoundOnlyBehindAGateway(t *testing.T) {
 	equal(t, "writes", []string{"legacy=beta"}, scripted.Writes(agent.received()))
 }
 
+func TestALegacyAgentThatLaterShowsASelectorIsHeldToIt(t *testing.T) {
+	const shows = `"configOptions":[{"id":"llm","type":"select","category":"model","currentValue":"alpha"},{"id":"effort","type":"select","currentValue":"high"}]}`
+	for method, step := range map[string]scripted.Step{
+		"session/set_config_option": {Result: `{` + shows},
+		"session/prompt":            {Update: `{"sessionUpdate":"config_option_update",` + shows},
+	} {
+		script := scripted.Script{Legacy: []string{"alpha", "beta"}, Options: []scripted.Option{scripted.Efforts("low", "high")}}
+		if method == "session/prompt" {
+			script.Turn = []scripted.Step{step}
+		} else {
+			script.Before = map[string][]scripted.Step{method: {step}}
+		}
+		session := start(t, script, driver.Dialect{}).open(driver.SessionOptions{Enforced: true})
+		bound, err := session.Bind(t.Context(), engine.Selection{Model: "beta", Effort: "high"})
+		if err == nil {
+			_, err = bound.Prompt(t.Context(), "Say hello", nil)
+		}
+		equal(t, method, engine.ModelChanged, codeOf(t, err))
+	}
+}
+
 func TestABoundCannotPromptOnceItsSessionHasBeenWrittenAgain(t *testing.T) {
 	agent := start(t, scripted.Script{Binds: map[string]string{"alpha": "gamma"}}, driver.Dialect{})
 	session := agent.open(driver.SessionOptions{})

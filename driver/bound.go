@@ -58,10 +58,15 @@ func (b *Bound) shown(options []acp.ConfigOption) {
 	if b.unwatched {
 		return
 	}
+	modelID := b.modelID
+	if b.unread != "" { // it had no selector to write to, but one that it shows later still speaks for it
+		selector, _ := findSelector(options, "")
+		modelID = selector.ID
+	}
 	for _, option := range options { // every one with the id, in case there are two
 		switch option.ID {
 		case "":
-		case b.modelID:
+		case modelID:
 			b.halt(b.watch.Shown(option.Current, nil))
 		case b.effortID:
 			b.halt(b.watch.Shown(nil, option.Current))

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/modelpin/modelpin/broker"
 	"github.com/modelpin/modelpin/driver"
@@ -45,6 +47,9 @@ func Run(ctx context.Context, j Job) (Receipt, error) {
 // run is the job's story. It fills account as far as it gets.
 func run(ctx context.Context, halt func(error), j Job, account *job.Account) (err error) {
 	account.Requested = engine.Selection{Model: j.Model, Effort: j.Effort, Mode: j.Mode}
+	if strings.TrimSpace(j.Prompt) == "" || !utf8.ValidString(j.Prompt) {
+		return engine.Errorf(engine.JobInvalid, "the prompt is empty or not UTF-8 text, so no agent was started")
+	}
 	if j.Model, err = j.resolveModel(ctx); err != nil {
 		return err
 	}

@@ -32,6 +32,7 @@ type Script struct {
 	After  map[string][]Step `json:",omitempty"`
 
 	Log      string `json:",omitempty"` // a file to which every line from the client is appended; see ReadLog
+	Wire     string `json:",omitempty"` // a file to which the lines of both sides are appended, in the agent's order
 	Stubborn bool   `json:",omitempty"` // outlives its stdin and ignores TERM
 }
 

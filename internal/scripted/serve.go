@@ -56,6 +56,7 @@ func serve(script Script) {
 		if script.Log != "" {
 			appendLine(script.Log, lines.Text())
 		}
+		a.tap(lines.Bytes())
 		var m Message
 		check(json.Unmarshal(lines.Bytes(), &m))
 		a.receive(m, &afterwards)
@@ -152,11 +153,18 @@ func (a *agent) reply(r *request, member, value string) {
 func (a *agent) write(line []byte, times int) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	a.tap(line)
 	for range times {
 		_, _ = a.out.Write(line) // Flush reports it
 		_ = a.out.WriteByte('\n')
 	}
 	check(a.out.Flush())
+}
+
+func (a *agent) tap(line []byte) {
+	if a.Wire != "" {
+		appendLine(a.Wire, string(line))
+	}
 }
 
 func (a *agent) call(method, params string) Message {

@@ -130,8 +130,7 @@ func fetch(model string) string {
 	return fmt.Sprint(response.StatusCode, ";")
 }
 
-// spawn leaves a child that holds the agent's stdout open.
-// Spawn leaves a stubborn process in a session of its own, and appends its pid to pidFile.
+// Spawn leaves a stubborn process that holds stdout open, in a session of its own, and appends its pid to pidFile.
 func Spawn(pidFile string) {
 	child := exec.CommandContext(context.Background(), Command(Script{})[0], childArgument)
 	child.Stdout, child.SysProcAttr = os.Stdout, detached()
