@@ -29,7 +29,7 @@ func execute(ctx context.Context, args []string) int {
 		SilenceUsage:      true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return refuseEmptyFlags(cmd.Flags()) },
 	}
-	root.AddCommand(newRunCommand(), newProbeCommand(), newAgentsCommand(),
+	root.AddCommand(newRunCommand(), newProbeCommand(), newGuardCommand(), newAgentsCommand(),
 		newReplayCommand(), newResolveCommand(), newVerifyCommand())
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)

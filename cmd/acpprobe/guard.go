@@ -1,0 +1,73 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/modelpin/modelpin/internal/guard"
+	"github.com/modelpin/modelpin/internal/proc"
+	"github.com/modelpin/modelpin/internal/term"
+	"github.com/modelpin/modelpin/seller"
+)
+
+type guardFlags struct {
+	jobFlags
+	receipts string
+}
+
+func newGuardCommand() *cobra.Command {
+	f := &guardFlags{}
+	cmd := &cobra.Command{
+		Use:   "guard [flags] [-- COMMAND ARG...]",
+		Short: "Stand between any ACP client and its agent, and keep each session on its model",
+		Long: `Have your editor or other ACP client start this command in place of the agent. It binds each session
+before the client sees it, refuses a write of another model, and gives a turn that left the model an
+error in place of its result. Without --model, the model that the client chooses is the one that is kept.
+
+Exit codes: 0 the client went away, 1 the agent failed or either side broke the protocol,
+2 usage error, 130 signal.`,
+		Example: `  acpx --agent "acpprobe guard --agent claude --model sonnet" exec "Say hello"
+  acpprobe guard --agent codex --model gpt-5.5 --enforce --receipts receipts.jsonl
+  acpprobe guard --model my-model -- ./my-agent --acp`,
+		DisableFlagsInUseLine: true,
+		RunE:                  f.run,
+	}
+	f.add(cmd)
+	cmd.Flags().StringVar(&f.receipts, "receipts", "", "append to `FILE` a line with the receipt of each turn and of each refused session")
+	return cmd
+}
+
+func (f *guardFlags) run(cmd *cobra.Command, args []string) error {
+	args, err := f.finish(cmd, args)
+	switch {
+	case err != nil:
+		return err
+	case len(args) > 0:
+		return fmt.Errorf(`the prompts come from the client, and an agent's command goes after "--", so %q has no place`, args[0])
+	case f.job.Model == "" && (f.job.Enforce || f.job.WireModel != ""):
+		return errors.New("--enforce and --wire-model need --model, since they hold for every session of the agent")
+	}
+	if err := f.chooseAgent(); err != nil {
+		return err
+	}
+	config := guard.Config{Spec: f.spec(), Effort: f.job.Effort, Mode: f.job.Mode, ConfigID: f.job.ConfigID}
+	if f.receipts != "" {
+		file, err := os.OpenFile(f.receipts, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+		if err != nil {
+			return inFlag("receipts", err)
+		}
+		defer func() { _ = file.Close() }() // each write has been checked
+		config.OnReceipt = func(receipt seller.Receipt) error { return term.JSON(file, receipt) }
+	}
+
+	proc.Adopt()
+	ctx, stop := untilSignal(cmd.Context())
+	defer stop()
+	if err = guard.Run(ctx, config, os.Stdin, os.Stdout); err != nil && ctx.Err() != nil {
+		return &exitError{exitSignal, err}
+	}
+	return failure(err)
+}
