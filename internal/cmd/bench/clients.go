@@ -1,0 +1,110 @@
+//go:build linux
+
+package main
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+)
+
+//go:embed client.mjs
+var sdkClient []byte
+
+// client is a program that runs a load on the model beta.
+type client struct {
+	name, version string
+	args          func(prompt string) []string
+	// ending is what its output must end with, but for a line end, or it has skipped a part of the work.
+	ending func(load) string
+}
+
+// The places of the clients in every list.
+const (
+	ours = iota
+	sdk
+	acpx
+	clientCount
+)
+
+// setUp returns the clients. dir holds acpprobe, and tools what scripts/install-adapters installed.
+func setUp(dir, tools string) (all [clientCount]client, err error) {
+	node, script := nodeIn(tools), filepath.Join(dir, "client.mjs")
+	sdkModules, acpxModules := filepath.Join(tools, "sdk", "node_modules"), filepath.Join(tools, "acpx", "node_modules")
+	sdkVersion, sdkErr := packageVersion(sdkModules, "@agentclientprotocol/sdk")
+	acpxVersion, acpxErr := packageVersion(acpxModules, "acpx")
+	if err := errors.Join(sdkErr, acpxErr); err != nil {
+		return all, fmt.Errorf("%w; run scripts/install-adapters", err)
+	}
+	all[ours] = client{"acpprobe", "", func(prompt string) []string {
+		return append([]string{filepath.Join(dir, "acpprobe"), "run", "--model", "beta", "--json", prompt, "--"}, agent()...)
+	}, nil}
+	all[sdk] = client{"TypeScript SDK", sdkVersion, func(prompt string) []string {
+		return append([]string{node, script, "beta", prompt}, agent()...)
+	}, func(l load) string { return fmt.Sprint(l.replyLength(), " ", granted) }}
+	all[acpx] = client{"acpx", acpxVersion, func(prompt string) []string {
+		return []string{node, filepath.Join(acpxModules, ".bin", "acpx"), "--agent", quoted(agent()),
+			"--model", "beta", "--approve-all", "--format", "quiet", "exec", prompt}
+	}, func(load) string { return granted }}
+	return all, errors.Join(os.WriteFile(script, sdkClient, 0o600), os.Symlink(sdkModules, filepath.Join(dir, "node_modules")))
+}
+
+func packageVersion(modules, name string) (string, error) {
+	var manifest struct{ Version string }
+	text, err := os.ReadFile(filepath.Join(modules, name, "package.json"))
+	if err == nil {
+		err = json.Unmarshal(text, &manifest)
+	}
+	return manifest.Version, err
+}
+
+// run measures one job in dir, and checks that it was done in full.
+func (c client) run(ctx context.Context, dir string, l load) (cost, error) {
+	stdout, err := os.Create(filepath.Join(dir, "stdout"))
+	if err != nil {
+		return cost{}, err
+	}
+	defer func() { _ = stdout.Close() }()
+	args := c.args(l.prompt())
+	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, stdout, os.Stderr
+	took, err := measure(cmd)
+	output, unread := os.ReadFile(stdout.Name())
+	if err = errors.Join(err, unread); err == nil {
+		err = c.check(output, l)
+	}
+	if err != nil {
+		return cost{}, fmt.Errorf("%s on %s: %w; its output ends: %s", c.name, l.name, err, output[max(0, len(output)-300):])
+	}
+	return took, nil
+}
+
+func (c client) check(output []byte, l load) error {
+	if c.ending != nil {
+		if !bytes.HasSuffix(bytes.TrimSpace(output), []byte(c.ending(l))) {
+			return errors.New("the reply is not the agent's")
+		}
+		return nil
+	}
+	hash := sha256.New()
+	for piece := range l.reply {
+		_, _ = io.WriteString(hash, piece)
+	}
+	for _, member := range []string{`"outcome":"completed"`, `"bound":{"model":"beta"}`, fmt.Sprintf(`"text_sha256":"%x"`, hash.Sum(nil))} {
+		if !strings.Contains(string(output), member) {
+			return fmt.Errorf("the receipt lacks %s", member)
+		}
+	}
+	return nil
+}
+
+func nodeIn(tools string) string { return filepath.Join(tools, "node", "bin", "node") }

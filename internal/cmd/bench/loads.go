@@ -1,0 +1,67 @@
+//go:build linux
+
+package main
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/modelpin/modelpin/internal/scripted"
+)
+
+// load is one job, and the share of a peer's cost that acpprobe may take for it.
+type load struct {
+	name string
+	step scripted.Step
+	// whole says that the job is judged by its wall time beside acpx. The others are judged by their
+	// CPU time beside the SDK, and acpprobe also runs them at ten times the size.
+	whole bool
+	limit float64 // zero where the load is only shown
+}
+
+var loads = []load{
+	{"one whole job", scripted.Step{Fill: 40, Repeat: 1}, true, 0.04},
+	{"200,000 small updates", scripted.Step{Fill: 40, Repeat: 200_000}, false, 0.15},
+	{"2,000 updates of 64 KB", scripted.Step{Fill: 64_000, Repeat: 2_000}, false, 0.8},
+	{"20,000 agent requests", scripted.Step{Call: "session/request_permission", Repeat: 20_000}, false, 0.9},
+	{"50,000 tool updates", scripted.Step{Update: toolUpdate, Repeat: 50_000}, false, 0},
+}
+
+const (
+	toolUpdate = `{"sessionUpdate":"tool_call_update","toolCallId":"t1","status":"in_progress",` +
+		`"content":[{"type":"content","content":{"type":"text","text":"ok  \tparser\t0.412s\n"}}]}`
+	// granted ends every reply: the agent asks once more, and says what it was answered.
+	granted = `{"outcome":{"outcome":"selected","optionId":"yes"}}`
+)
+
+func (l load) times(factor int) load {
+	l.step.Repeat *= factor
+	return l
+}
+
+func (l load) prompt() string { return scripted.Prompt(l.step, scripted.Step{Ask: "read"}) }
+
+func (l load) replyLength() int { return l.step.Fill*l.step.Repeat + len(granted) }
+
+// reply yields the text that a client must have received, in pieces.
+func (l load) reply(yield func(string) bool) {
+	chunk := scripted.Prose(l.step.Fill)
+	for range l.step.Repeat {
+		if !yield(chunk) {
+			return
+		}
+	}
+	yield(granted)
+}
+
+// agent is the scripted agent's command line. It offers alpha and beta, and starts on alpha.
+func agent() []string { return scripted.Command(scripted.Script{TurnFromPrompt: true}) }
+
+// quoted joins a command line for acpx, which splits it as a shell would.
+func quoted(args []string) string {
+	args = slices.Clone(args)
+	for i, arg := range args {
+		args[i] = "'" + strings.ReplaceAll(arg, "'", `'"'"'`) + "'"
+	}
+	return strings.Join(args, " ")
+}
