@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
+	"sync"
 )
 
 // api is a provider's protocol, which decides how keys, errors and token counts are spelled.
@@ -24,9 +25,9 @@ type route struct {
 }
 
 var (
-	versionPrefix = regexp.MustCompile(`^/v1(?:beta|alpha)?/`)
-	geminiCall    = regexp.MustCompile(`^models/(\w[\w.@-]{0,255}):(generateContent|streamGenerateContent|countTokens)$`)
-	modelList     = regexp.MustCompile(`^models(?:/\w[\w.@-]{0,255})?$`)
+	versionPrefix = pattern(`^/v1(?:beta|alpha)?/`)
+	geminiCall    = pattern(`^models/(\w[\w.@-]{0,255}):(generateContent|streamGenerateContent|countTokens)$`)
+	modelList     = pattern(`^models(?:/\w[\w.@-]{0,255})?$`)
 
 	posts = map[string]route{
 		"messages":               {api: messages, spends: true},
@@ -38,15 +39,20 @@ var (
 	}
 )
 
+// pattern compiles on first use, so that a job with no gateway does not pay for it.
+func pattern(expr string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
+}
+
 // findRoute matches the whole path, so that no other spelling can mean something else upstream.
 // For a route that is not known, it still guesses the API in which to say so.
 func findRoute(r *http.Request, path string) (_ route, known bool) {
-	rest := strings.TrimPrefix(versionPrefix.ReplaceAllLiteralString(path, "/"), "/")
+	rest := strings.TrimPrefix(versionPrefix().ReplaceAllLiteralString(path, "/"), "/")
 	if r.Method == http.MethodPost {
 		if found, ok := posts[rest]; ok {
 			return found, true
 		}
-		if call := geminiCall.FindStringSubmatch(rest); call != nil {
+		if call := geminiCall().FindStringSubmatch(rest); call != nil {
 			return route{api: gemini, spends: call[2] != "countTokens", model: call[1]}, true
 		}
 	}
@@ -57,5 +63,5 @@ func findRoute(r *http.Request, path string) (_ route, known bool) {
 	case r.Header.Get("X-Goog-Api-Key") != "", strings.HasPrefix(path, "/v1beta/"):
 		guess.api = gemini
 	}
-	return guess, r.Method == http.MethodGet && modelList.MatchString(rest)
+	return guess, r.Method == http.MethodGet && modelList().MatchString(rest)
 }
