@@ -13,7 +13,6 @@ import (
 type binding struct {
 	slot    *slot // of the answer that will show options, if one will
 	modeID  string
-	wrote   bool
 	options []byte           // the last snapshot that a write returned
 	now     engine.Selection // what was written
 }
@@ -44,7 +43,7 @@ func optionsOf(result []byte) []byte {
 	return state.Options
 }
 
-// bind has the driver put s on want. A refusal that wrote nothing leaves an earlier binding in force.
+// bind has the driver put s on want. After a refusal no earlier binding holds: the next prompt may be meant for want.
 func (g *guard) bind(s *session, shownIn *slot, want engine.Selection) (*binding, error) {
 	b := &binding{slot: shownIn}
 	g.locked(func() {
@@ -56,9 +55,7 @@ func (g *guard) bind(s *session, shownIn *slot, want engine.Selection) (*binding
 	defer g.mu.Unlock()
 	s.binding = nil
 	if err != nil {
-		if b.wrote {
-			s.bound, s.refusal, s.account.Requested, s.account.Bound = nil, err, want, engine.Selection{}
-		}
+		s.bound, s.refusal, s.account.Requested, s.account.Bound = nil, err, want, engine.Selection{}
 		return nil, err
 	}
 	s.bound, s.refusal, s.account.Requested, s.account.Bound = bound, nil, want, bound.Selection()

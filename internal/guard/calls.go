@@ -111,7 +111,7 @@ func (p peer) Send(method string, params any, onResult func([]byte) error) (func
 	}
 	id := g.ownID()
 	c, b := &call{id: id, key: string(id)}, p.s.binding
-	g.calls[c.key], b.wrote = c, true
+	g.calls[c.key] = c
 	wait := g.send(c, frame.Request(id, method, params), func(f frame.Frame) error {
 		return result(f, func(result []byte) error {
 			b.note(params, result)

@@ -66,7 +66,7 @@ func (g *guard) reopen(id string, account *job.Account) (*session, error) {
 		g.sessions[id] = s
 	case s.turn != nil:
 		return nil, engine.Errorf(engine.JobInvalid, "the session's turn is still running, so it cannot be loaded again")
-	case s.bound != nil:
+	case s.driven != nil:
 		account.Requested = s.account.Requested
 	}
 	return s, nil

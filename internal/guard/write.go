@@ -111,7 +111,6 @@ func (g *guard) rebind(s *session, r request, want engine.Selection) {
 		switch {
 		case err != nil:
 			g.refuse(r.call, err)
-			g.refuseWaitingPrompts(s, want, err)
 		case shownIn == nil:
 			g.answer(r.call, frame.Response(r.id, []byte("{}")))
 		case b.options == nil:
@@ -119,20 +118,6 @@ func (g *guard) rebind(s *session, r request, want engine.Selection) {
 		default:
 			g.answer(r.call, frame.Response(r.id, fmt.Appendf(nil, `{"configOptions":%s}`, b.options)))
 		}
-	})
-}
-
-// refuseWaitingPrompts refuses those that the client sent for want, before it could know that want was refused.
-func (g *guard) refuseWaitingPrompts(s *session, want engine.Selection, err error) {
-	account := s.account
-	account.Requested, account.Bound = want, engine.Selection{}
-	s.waiting = slices.DeleteFunc(s.waiting, func(r request) bool {
-		if r.method != acp.MethodPrompt || r.id == nil {
-			return false
-		}
-		s.waitingSize -= len(r.line)
-		g.refusePrompt(r.call, account, err)
-		return true
 	})
 }
 

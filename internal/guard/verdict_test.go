@@ -1,0 +1,154 @@
+package guard_test
+
+import (
+	"errors"
+	"net/http"
+	"testing"
+
+	"github.com/modelpin/modelpin/agents"
+	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/guard"
+	"github.com/modelpin/modelpin/internal/job"
+	"github.com/modelpin/modelpin/internal/scripted"
+	"github.com/modelpin/modelpin/internal/standin"
+	"github.com/modelpin/modelpin/seller"
+)
+
+func TestEveryScriptedModelCaseGetsTheDriversVerdict(t *testing.T) {
+	for _, want := range scripted.Cases() {
+		t.Run(want.Name, func(t *testing.T) {
+			c := connect(t, guard.Config{
+				Spec: job.Spec{Model: want.Selection.Model}, Effort: want.Selection.Effort, Mode: want.Selection.Mode, ConfigID: want.ConfigID,
+			}, want.Script)
+			c.initialize()
+			last := c.open()
+			if last.Error == nil {
+				last = c.prompt("s1")
+			}
+			_ = c.leave()
+			equal(t, "the code", want.Code, last.code())
+			equal(t, "end_turn", want.Code == "", last.Result.StopReason == "end_turn")
+			equal(t, "the receipt's code", want.Code, c.lastReceipt().Code)
+			equal(t, "the receipt's prompt_sent", want.Prompted, c.lastReceipt().PromptSent)
+			equal(t, "prompted", want.Prompted, scripted.Prompted(c.received()))
+			equal(t, "the writes", want.Writes, scripted.Writes(c.received()))
+		})
+	}
+}
+
+func TestTheClientSeesASessionOnlyOnceItIsBound(t *testing.T) {
+	const modes = `"modes":{"currentModeId":"ask","availableModes":[{"id":"ask"},{"id":"plan"}]}`
+	const models = `"models":{"currentModelId":"alpha[low]","availableModels":[{"modelId":"alpha[low]"},{"modelId":"beta[low]"}]}`
+	const selector = `{"id":"model","type":"select","category":"model","currentValue":"alpha","options":[{"value":"beta"}]}`
+	for _, method := range []string{"session/new", "session/load", "session/resume", "session/fork"} {
+		t.Run(method, func(t *testing.T) {
+			c := connect(t, guard.Config{Spec: job.Spec{Model: "beta"}, Mode: "plan"}, scripted.Script{
+				Options: []scripted.Option{scripted.Models("alpha", "beta"), scripted.Efforts("low")},
+				Before:  byMethod{method: {{Result: `{"sessionId":"s1","_meta":{"kept":1.50},"configOptions":[` + selector + `],` + modes + "," + models + "}"}}},
+				After:   byMethod{method: {{Update: `{"sessionUpdate":"config_option_update","configOptions":[` + selector + `]}`}, hello}},
+			})
+			c.initialize()
+			c.write(c.request(method, `{"sessionId":"s1","cwd":"/","mcpServers":[]}`))
+			opened := c.next()
+			equal(t, "the options", []string{"model=beta", "effort=low"}, opened.shown())
+			for _, part := range []string{`"currentModelId":"beta[low]"`, `"currentModeId":"plan"`, `"_meta":{"kept":1.50}`} {
+				contains(t, opened.line, part)
+			}
+			contains(t, c.next().line, "hello") // and not the snapshot from before the write
+		})
+	}
+}
+
+func TestARefusedSessionIsClosedAndCannotBePrompted(t *testing.T) {
+	for method, want := range map[string]engine.Code{"session/new": engine.JobInvalid, "session/load": engine.ModelNotOffered} {
+		c := connect(t, guard.Config{Spec: job.Spec{Model: "gamma"}}, scripted.Script{Setter: scripted.Echo})
+		c.initialize()
+		refusal := c.call(method, `{"sessionId":"s1","cwd":"/","mcpServers":[]}`)
+		equal(t, "the message", `modelpin: model "gamma" is not offered by scripted 1.0, so no prompt was sent; it offers alpha, beta`, refusal.Error.Message)
+		equal(t, "the prompt's code", want, c.prompt("s1").code())
+		must(t, c.leave())
+		received := c.received()
+		equal(t, "prompted", false, scripted.Prompted(received))
+		equal(t, "closed", method == "session/new", received[len(received)-1].Method == "session/close")
+	}
+}
+
+func TestEachSessionIsWatchedByItself(t *testing.T) {
+	c := start(t, onBeta, obedient)
+	c.open()
+	c.write(c.request("session/prompt", promptOf("s1", hello, scripted.Step{AwaitCancel: true})))
+	first := c.lastID
+	c.next()
+
+	equal(t, "the session that switched", engine.ModelChanged, c.prompt("s2", away, scripted.Step{AwaitCancel: true}).code())
+	c.write(`{"jsonrpc":"2.0","method":"session/cancel","params":{"sessionId":"s1"}}`)
+	equal(t, "the turn that the client cancelled", "cancelled", c.answerTo(first).Result.StopReason)
+	equal(t, "its next turn", "end_turn", c.prompt("s1", hello).Result.StopReason)
+	equal(t, "the other's next turn", engine.ModelChanged, c.prompt("s2", hello).code())
+	equal(t, "prompt_sent", false, c.lastReceipt().PromptSent)
+}
+
+func TestOurCancelAnswersTheOpenPermissionRequestsOnce(t *testing.T) {
+	const ask = `{"jsonrpc":"2.0","id":"p","method":"session/request_permission","params":{"sessionId":"s1"}}`
+	c := start(t, onBeta, obedient)
+	equal(t, "the code", engine.ModelChanged, c.prompt("s1", scripted.Step{Raw: ask}, away, scripted.Step{Ask: "edit"}, scripted.Step{AwaitCancel: true}).code())
+	c.write(`{"jsonrpc":"2.0","id":"p","result":{"outcome":{"outcome":"selected","optionId":"yes"}}}`)
+	must(t, c.leave())
+	var answers []string
+	for _, m := range c.received() {
+		if m.Method == "" {
+			answers = append(answers, string(m.Result))
+		}
+	}
+	const cancelled = `{"outcome":{"outcome":"cancelled"}}`
+	equal(t, "the answers", []string{cancelled, cancelled}, answers)
+}
+
+func TestAnAgentThatIgnoresOurCancelIsEnded(t *testing.T) {
+	t.Parallel()
+	c := start(t, onBeta, obedient)
+	equal(t, "the code", engine.ModelChanged, c.prompt("s1", away, scripted.Step{Hang: true}).code())
+	equal(t, "the end", true, errors.Is(c.ended(), engine.ModelChanged))
+}
+
+func TestEachTurnHasItsOwnReceiptWithNoSecret(t *testing.T) {
+	const key = "sk-made-up-0123456789"
+	c := start(t, guard.Config{Spec: job.Spec{Model: "beta", Env: []string{"SOME_API_KEY=" + key}}}, obedient)
+	c.prompt("s1", scripted.Step{Say: "one"})
+	c.prompt("s1", scripted.Step{Say: "two " + key[:9]}, scripted.Step{Say: key[9:]})
+	c.prompt("s1", scripted.Step{Fail: `{"code":-32000,"message":"Sign in"}`})
+	must(t, c.leave())
+	var got [][4]string
+	for _, r := range c.receipts {
+		got = append(got, [4]string{string(r.Outcome), r.Bound.Model, string(r.Evidence), r.Text})
+	}
+	equal(t, "the receipts", [][4]string{
+		{"completed", "beta", "bound", "one"}, {"completed", "beta", "bound", "two [redacted]"}, {"failed", "beta", "bound", ""},
+	}, got)
+}
+
+func TestATurnWhoseReceiptIsLostIsTheLast(t *testing.T) {
+	c := start(t, guard.Config{OnReceipt: func(seller.Receipt) error { return errors.New("disk full") }}, obedient)
+	equal(t, "the first", engine.OutputFailed, c.prompt("s1", hello).code())
+	equal(t, "the second", engine.OutputFailed, c.prompt("s1", hello).code())
+	_ = c.leave()
+	equal(t, "frames sent", 3, len(c.received()))
+}
+
+func TestTheGatewayJudgesEachTurnOnItsOwnRequests(t *testing.T) {
+	provider, err := standin.Start(func(standin.Request) standin.Reply { return standin.Reply{Text: "hi"} })
+	must(t, err)
+	t.Cleanup(provider.Close)
+	t.Cleanup(http.DefaultClient.CloseIdleConnections)
+	c := start(t, guard.Config{Spec: job.Spec{
+		Agent: agents.Claude(), Model: "beta", Enforce: true, Upstream: provider.URL(), Env: []string{"ANTHROPIC_API_KEY=" + standin.Key},
+	}}, obedient)
+	for range 2 {
+		equal(t, "an honest turn", "end_turn", c.prompt("s1", scripted.Step{Fetch: "beta"}).Result.StopReason)
+		equal(t, "its evidence", engine.EvidenceEnforced, c.lastReceipt().Evidence)
+		equal(t, "its requests", []seller.Observation{{Source: "gateway", Model: "beta", Requests: 1}}, c.lastReceipt().Observed)
+	}
+	equal(t, "a turn on another model", engine.ModelBlocked, c.prompt("s1", scripted.Step{Fetch: "alpha"}).code())
+	equal(t, "a turn with no request", engine.GatewayBypassed, c.prompt("s1", hello).code())
+	equal(t, "requests at the provider", 2, len(provider.Requests()))
+}
