@@ -2,6 +2,7 @@ package agents
 
 import (
 	"cmp"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/modelpin/modelpin/driver"
 	"github.com/modelpin/modelpin/engine"
 	"github.com/modelpin/modelpin/internal/frame"
+	"github.com/modelpin/modelpin/internal/gateway"
 )
 
 func init() { profiles = append(profiles, Claude) }
@@ -23,31 +25,54 @@ func Claude() Profile {
 		Install:  "npm install -g @agentclientprotocol/claude-agent-acp@0.101.0",
 		Evidence: engine.EvidenceReported,
 		plan:     planClaude,
-		upstream: upstreamClaude,
+		provider: providerOfClaude,
 	}
 }
 
-func planClaude(r Request, plan *Plan) error {
-	plan.Dialect = driver.Dialect{
-		Wire:       func(model string) engine.Wire { return claudeWire(model, r.getenv) },
+// claudeSettings is the part of the user's own settings that bears on the model and the provider.
+type claudeSettings struct {
+	Model frame.Raw            `json:"model"`
+	Env   map[string]frame.Raw `json:"env"`
+}
+
+func readClaudeSettings(l *launch) (claudeSettings, error) {
+	return decode[claudeSettings](readDocument(filepath.Join(l.folder("CLAUDE_CONFIG_DIR", ".claude"), "settings.json")))
+}
+
+func providerOfClaude(l *launch) (gateway.Provider, error) {
+	settings, err := readClaudeSettings(l)
+	getenv := func(name string) string { return cmp.Or(l.getenv(name), settings.Env[name].Loose()) }
+	for _, cloud := range []string{"BEDROCK", "VERTEX", "FOUNDRY", "ANTHROPIC_AWS", "ANTHROPIC_GOOGLE_CLOUD"} {
+		if name := "CLAUDE_CODE_USE_" + cloud; slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(getenv(name))) {
+			return gateway.Provider{}, unroutable(name+" has Claude Code speak a cloud's own API", "unset it, or run without --enforce")
+		}
+	}
+	provider := anthropicProvider(getenv)
+	provider.URL = cmp.Or(provider.URL, anthropicURL)
+	return provider, err
+}
+
+func planClaude(l *launch) error {
+	l.out.Dialect = driver.Dialect{
+		Wire:       func(model string) engine.Wire { return claudeWire(model, l.getenv) },
 		ReadUpdate: readClaudeUpdate,
 		ReadResult: readClaudeResult,
 	}
 	// The selector lists only aliases, and takes a full id for the nearest one. This lists the id
 	// without making it current.
-	if strings.HasPrefix(r.Model, "claude-") {
-		plan.setenv("ANTHROPIC_CUSTOM_MODEL_OPTION", r.Model)
-		plan.Dialect.SelfListed = r.Model
+	if strings.HasPrefix(l.Model, "claude-") {
+		l.setenv("ANTHROPIC_CUSTOM_MODEL_OPTION", l.Model)
+		l.out.Dialect.SelfListed = l.Model
 	}
-	if r.GatewayURL != "" {
-		plan.setenv("ANTHROPIC_BASE_URL", r.GatewayURL)
+	if l.enforced() {
+		l.setenv("ANTHROPIC_BASE_URL", l.via.URL())
 	}
-	if r.GatewayToken != "" {
-		plan.unsetenv("ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
-		plan.setenv("ANTHROPIC_API_KEY", r.GatewayToken)
+	if l.via.Keyed {
+		l.unsetenv("ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+		l.setenv("ANTHROPIC_API_KEY", l.via.Token)
 	}
-	if r.Harden {
-		return hardenClaude(r, plan)
+	if l.Harden {
+		return hardenClaude(l)
 	}
 	return nil
 }
@@ -127,66 +152,44 @@ type claudeOptions struct {
 	} `json:"settings"`
 }
 
-func hardenClaude(r Request, plan *Plan) error {
-	if r.Model != "" {
-		plan.setenv("CLAUDE_CODE_SUBAGENT_MODEL", r.Model)
-		plan.setenv("CLAUDE_CODE_SUBAGENT_MODEL_FORCE", "1")
+func hardenClaude(l *launch) error {
+	if l.Model != "" {
+		l.setenv("CLAUDE_CODE_SUBAGENT_MODEL", l.Model)
+		l.setenv("CLAUDE_CODE_SUBAGENT_MODEL_FORCE", "1")
 	}
-	plan.setenv("CLAUDE_CODE_NO_MODEL_FALLBACK", "1")
-	plan.setenv("CLAUDE_CODE_DISABLE_LEGACY_MODEL_REMAP", "1")
+	l.setenv("CLAUDE_CODE_NO_MODEL_FALLBACK", "1")
+	l.setenv("CLAUDE_CODE_DISABLE_LEGACY_MODEL_REMAP", "1")
 
 	var meta claudeMeta
 	options := &meta.ClaudeCode.Options
-	options.VerbatimPrompts, options.Title = !r.AllowCommands, "job" // with a title, no model is asked for one
+	options.VerbatimPrompts, options.Title = !l.AllowCommands, "job" // with a title, no model is asked for one
 	options.Settings.DisableAutoMode = "disable"                     // that mode's classifier is another model
-	if !r.TrustJobSettings {
+	if l.distrusts() {
 		// Leaving out the job's settings leaves out its instructions too, so those go in the system prompt.
 		options.SettingSources = []string{"user"}
-		instructions, err := claudeInstructions(r.Dir)
+		instructions, err := l.instructions("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 		if err != nil {
 			return err
 		}
 		meta.SystemPrompt.Append = instructions
+		if err := keepClaudeStart(l); err != nil {
+			return err
+		}
 	}
-	plan.Dialect.SessionMeta, plan.Dialect.Mode = frame.Marshal(meta), "default"
+	l.out.Dialect.SessionMeta, l.out.Dialect.Mode = frame.Marshal(meta), "default"
 	return nil
 }
 
-// claudeInstructions reads through an os.Root, so that a link in a job's folder cannot put one of our files in its prompt.
-func claudeInstructions(dir string) (string, error) {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return "", unreadable("the job's folder", err)
+// keepClaudeStart holds the start-up model to the user's own. The adapter would take it from the job's
+// settings, whatever sources it is told to load, and try it out with a request.
+func keepClaudeStart(l *launch) error {
+	if l.getenv("ANTHROPIC_MODEL") != "" {
+		return nil
 	}
-	defer func() { _ = root.Close() }()
-	var parts []string
-	for _, name := range []string{"CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"} {
-		text, err := readSettings(root.Stat, root.Open, name)
-		if err != nil {
-			return "", err
-		}
-		if len(text) > 0 {
-			parts = append(parts, "The project's instructions, from "+name+":\n\n"+strings.ToValidUTF8(string(text), "\ufffd"))
-		}
+	if found, _ := fs.Glob(os.DirFS(l.Dir), ".claude/settings*.json"); len(found) == 0 { // only a malformed pattern fails
+		return nil
 	}
-	return strings.Join(parts, "\n\n"), nil
-}
-
-func upstreamClaude(r Request) (Upstream, error) {
-	path := filepath.Join(cmp.Or(r.getenv("CLAUDE_CONFIG_DIR"), filepath.Join(r.home(), ".claude")), "settings.json")
-	text, err := readUserSettings(path)
-	if err != nil {
-		return Upstream{}, err
-	}
-	var settings struct {
-		Env map[string]frame.Raw `json:"env"`
-	}
-	if len(text) > 0 {
-		if err := frame.Split(text, &settings); err != nil {
-			return Upstream{}, unreadable(path, err)
-		}
-	}
-	upstream := anthropicUpstream(func(name string) string { return cmp.Or(r.getenv(name), settings.Env[name].Loose()) })
-	upstream.URL = cmp.Or(upstream.URL, anthropicURL)
-	return upstream, nil
+	settings, err := readClaudeSettings(l)
+	l.setenv("ANTHROPIC_MODEL", cmp.Or(settings.Model.Loose(), "default"))
+	return err
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/modelpin/modelpin/driver"
 	"github.com/modelpin/modelpin/engine"
 	"github.com/modelpin/modelpin/internal/frame"
+	"github.com/modelpin/modelpin/internal/gateway"
 )
 
 func init() { profiles = append(profiles, Codex) }
@@ -22,44 +23,60 @@ func Codex() Profile {
 		// The model in a prompt's result is only the selector's value again, so it is not read as a report.
 		Evidence: engine.EvidenceBound,
 		plan:     planCodex,
-		upstream: upstreamCodex,
+		provider: providerOfCodex,
 	}
 }
 
-const codexTokenVariable = "MODELPIN_GATEWAY_TOKEN"
-
-func planCodex(r Request, plan *Plan) error {
-	plan.Dialect = driver.Dialect{EffortInModel: true, ReadUpdate: readCodexUpdate}
-	if r.getenv("CODEX_API_KEY") != "" {
-		plan.Dialect.AuthMethods = []string{"api-key", "codex-api-key"}
-	} else if r.getenv("OPENAI_API_KEY") != "" {
-		plan.Dialect.AuthMethods = []string{"api-key", "openai-api-key"}
+func planCodex(l *launch) error {
+	l.out.Dialect = driver.Dialect{EffortInModel: true, ReadUpdate: readCodexUpdate}
+	overrides, err := routeCodex(l)
+	if err != nil {
+		return err
 	}
-	var overrides []codexSetting
-	if r.Harden {
-		if r.getenv("INITIAL_AGENT_MODE") == "" {
-			plan.setenv("INITIAL_AGENT_MODE", "workspace-write") // the default mode has another model review approvals
+	if l.Harden {
+		if l.getenv("INITIAL_AGENT_MODE") == "" {
+			l.setenv("INITIAL_AGENT_MODE", "workspace-write") // the default mode has another model review approvals
 		}
-		plan.Dialect.Title = "job"
+		l.out.Dialect.Title = "job"
 		overrides = append(overrides, codexSetting{"service_tier", `"default"`}, codexSetting{"agents.enabled", "false"},
 			codexSetting{"features.multi_agent", "false"}, codexSetting{"features.multi_agent_v2", "false"})
-		if model, _, _ := strings.Cut(r.Model, "["); model != "" {
+		if model, _, _ := strings.Cut(l.Model, "["); model != "" {
 			overrides = append(overrides, codexText("review_model", model))
 		}
 	}
-	if r.GatewayURL != "" {
-		overrides = append(overrides, codexText("model_provider", "modelpin"), codexText("model_providers.modelpin.name", "modelpin"),
-			codexText("model_providers.modelpin.base_url", r.GatewayURL), codexText("model_providers.modelpin.wire_api", "responses"))
-		if r.GatewayToken == "" {
-			overrides = append(overrides, codexSetting{"model_providers.modelpin.requires_openai_auth", "true"})
-		} else {
-			overrides = append(overrides, codexText("model_providers.modelpin.env_key", codexTokenVariable))
-			plan.unsetenv("OPENAI_API_KEY", "CODEX_API_KEY")
-			plan.setenv(codexTokenVariable, r.GatewayToken)
-			plan.Dialect.AuthMethods = nil
-		}
+	return overrideCodex(l, overrides)
+}
+
+// routeCodex defines a provider for this job alone: the gateway, or OpenAI for a user who has only a key in
+// a variable. The adapters would ask that user to sign in, and store the key in the user's auth.json.
+func routeCodex(l *launch) ([]codexSetting, error) {
+	keyName := codexKeyName(l)
+	if !l.enforced() && keyName == "" {
+		return nil, nil
 	}
-	return overrideCodex(r, plan, overrides)
+	config, err := readCodexConfig(l)
+	if err != nil {
+		return nil, err
+	}
+	const own = "model_providers.modelpin."
+	settings := []codexSetting{codexText("model_provider", "modelpin"), codexText(own+"name", "modelpin"), codexText(own+"wire_api", "responses")}
+	if !l.enforced() {
+		if config.providerName(l) != "openai" || config.signedIn(l) {
+			return nil, nil
+		}
+		return append(settings, codexText(own+"base_url", config.openAI(l).URL), codexText(own+"env_key", keyName)), nil
+	}
+	// One adapter takes these settings as arguments, so they name the token's variable and never hold it.
+	l.setenv(tokenVariable, l.via.Token)
+	l.unsetenv("MODEL_PROVIDER")
+	settings = append(settings, codexText(own+"base_url", l.via.Origin))
+	if l.via.Keyed {
+		l.unsetenv("OPENAI_API_KEY", "CODEX_API_KEY")
+	} else if name := config.providerName(l); name == "openai" || config.Providers[name].SignIn {
+		return append(settings, codexSetting{own + "requires_openai_auth", "true"},
+			codexText(own+"env_http_headers."+gateway.TokenHeader, tokenVariable)), nil
+	}
+	return append(settings, codexText(own+"env_key", tokenVariable)), nil
 }
 
 func readCodexUpdate(update *acp.Update) (signals driver.Signals, err error) {

@@ -5,11 +5,13 @@ import (
 	"strings"
 
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/gateway"
 )
 
 const (
 	anthropicURL = "https://api.anthropic.com"
 	openAIURL    = "https://api.openai.com/v1"
+	geminiURL    = "https://generativelanguage.googleapis.com"
 )
 
 // Generic returns the profile of an agent of which nothing is known but its command. It has no
@@ -18,30 +20,30 @@ func Generic(command ...string) Profile {
 	return Profile{Name: "generic", Command: command, Evidence: engine.EvidenceBound}
 }
 
-func planGeneric(r Request, plan *Plan) error {
-	if r.GatewayURL == "" {
+func planGeneric(l *launch) error {
+	if !l.enforced() {
 		return nil
 	}
-	plan.setenv("ANTHROPIC_BASE_URL", r.GatewayURL)
-	plan.setenv("OPENAI_BASE_URL", r.GatewayURL)
-	if r.GatewayToken != "" {
-		plan.unsetenv("ANTHROPIC_AUTH_TOKEN")
-		plan.setenv("ANTHROPIC_API_KEY", r.GatewayToken)
-		plan.setenv("OPENAI_API_KEY", r.GatewayToken)
+	l.setenv("ANTHROPIC_BASE_URL", l.via.URL())
+	l.setenv("OPENAI_BASE_URL", l.via.URL())
+	if l.via.Keyed {
+		l.unsetenv("ANTHROPIC_AUTH_TOKEN")
+		l.setenv("ANTHROPIC_API_KEY", l.via.Token)
+		l.setenv("OPENAI_API_KEY", l.via.Token)
 	}
 	return nil
 }
 
-// upstreamGeneric takes the provider that has a base URL, else the one that has a key.
+// providerOfGeneric takes the provider that has a base URL, else the one that has a key.
 // Where both qualify, the model's name decides.
-func upstreamGeneric(r Request) (Upstream, error) {
-	anthropic := anthropicUpstream(r.getenv)
-	openAI := Upstream{URL: r.getenv("OPENAI_BASE_URL"), Key: r.getenv("OPENAI_API_KEY")}
-	rank := func(u Upstream) int { return 2*min(len(u.URL), 1) + min(len(u.Key), 1) }
+func providerOfGeneric(l *launch) (gateway.Provider, error) {
+	anthropic := anthropicProvider(l.getenv)
+	openAI := gateway.Provider{URL: l.getenv("OPENAI_BASE_URL"), Key: l.getenv("OPENAI_API_KEY")}
+	rank := func(u gateway.Provider) int { return 2*min(len(u.URL), 1) + min(len(u.Key), 1) }
 	switch order := rank(anthropic) - rank(openAI); {
 	case rank(anthropic)+rank(openAI) == 0:
-		return Upstream{}, nil
-	case order > 0, order == 0 && strings.HasPrefix(r.Model, "claude"):
+		return gateway.Provider{}, nil
+	case order > 0, order == 0 && strings.HasPrefix(l.Model, "claude"):
 		anthropic.URL = cmp.Or(anthropic.URL, anthropicURL)
 		return anthropic, nil
 	default:
@@ -50,7 +52,7 @@ func upstreamGeneric(r Request) (Upstream, error) {
 	}
 }
 
-func anthropicUpstream(getenv func(string) string) Upstream {
+func anthropicProvider(getenv func(string) string) gateway.Provider {
 	token := getenv("ANTHROPIC_AUTH_TOKEN")
-	return Upstream{URL: getenv("ANTHROPIC_BASE_URL"), Key: cmp.Or(token, getenv("ANTHROPIC_API_KEY")), Bearer: token != ""}
+	return gateway.Provider{URL: getenv("ANTHROPIC_BASE_URL"), Key: cmp.Or(token, getenv("ANTHROPIC_API_KEY")), Bearer: token != ""}
 }

@@ -7,12 +7,11 @@ package agents
 
 import (
 	"cmp"
-	"net/http"
-	"os"
 	"slices"
 
 	"github.com/modelpin/modelpin/driver"
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/gateway"
 )
 
 // Profile describes a kind of agent. The zero value is the generic profile, with no command.
@@ -26,8 +25,9 @@ type Profile struct {
 	// agent runs a named model only with it.
 	Evidence engine.Evidence
 
-	plan     func(Request, *Plan) error
-	upstream func(Request) (Upstream, error)
+	// provider finds where the agent would send its requests. Nothing in the job's folder has a say.
+	provider func(*launch) (gateway.Provider, error)
+	plan     func(*launch) error
 }
 
 // Request is what a profile needs to know of a job.
@@ -39,49 +39,30 @@ type Request struct {
 	Harden, TrustJobSettings bool
 	// AllowCommands leaves the agent's slash commands on.
 	AllowCommands bool
-	// GatewayURL, if set, is where the agent must send its model requests, with GatewayToken as its
-	// key. An empty token means that it sends its own credentials.
-	GatewayURL, GatewayToken string
-	// Scratch returns a private folder that lasts as long as the job, for agents that take settings
-	// only from a file. It may be nil where none is needed.
+	// Scratch returns a private folder that lasts as long as the job. Agents that take settings only
+	// from a file need one.
 	Scratch func() (string, error)
-
-	command []string
+	// Gateway is set by package seller for a job that is enforced. Other callers leave it nil.
+	Gateway gateway.Opener
 }
 
-// Plan is how to start an agent for one job.
-type Plan struct {
-	Args    []string
-	Env     []string
-	Dialect driver.Dialect
-}
-
-// Upstream is the provider that an agent would reach by the user's own settings.
-type Upstream struct {
-	URL    string      // empty if they do not say
-	Key    string      // empty if we hold none, as with a subscription sign-in
-	Bearer bool        // Key goes in an Authorization header, whatever the protocol
-	Header http.Header // further headers that the user's settings send
-}
-
-// Plan returns how to start the agent for request. It changes none of the user's files.
-func (p Profile) Plan(request Request) (Plan, error) {
-	request.command = p.Command
-	plan := Plan{Args: slices.Clone(p.Command), Env: slices.Clone(request.Env)}
+// Plan returns how to start the agent for request, for driver.Start. It changes none of the user's files.
+func (p Profile) Plan(request Request) (driver.Command, error) {
 	if p.plan == nil {
-		p.plan = planGeneric
+		p.provider, p.plan = providerOfGeneric, planGeneric
 	}
-	err := p.plan(request, &plan)
-	return plan, err
-}
-
-// Upstream finds the provider in request.Env and the user's own configuration. Nothing in the job's folder has a say.
-func (p Profile) Upstream(request Request) (Upstream, error) {
-	request.command = p.Command
-	if p.upstream == nil {
-		p.upstream = upstreamGeneric
+	l := &launch{Request: request, out: driver.Command{Args: slices.Clone(p.Command), Dir: request.Dir, Env: slices.Clone(request.Env)}}
+	if request.Gateway != nil {
+		provider, err := p.provider(l)
+		if err != nil {
+			return driver.Command{}, err
+		}
+		if l.via, err = request.Gateway(provider); err != nil {
+			return driver.Command{}, err
+		}
 	}
-	return p.upstream(request)
+	err := p.plan(l)
+	return l.out, err
 }
 
 // profiles is filled by each profile's own file.
@@ -105,10 +86,4 @@ func ByName(name string) (Profile, bool) {
 		}
 	}
 	return Profile{}, false
-}
-
-// home is the user's home as the agent will see it.
-func (r Request) home() string {
-	home, _ := os.UserHomeDir()
-	return cmp.Or(r.getenv("HOME"), home)
 }

@@ -6,26 +6,13 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"slices"
 	"strings"
 
+	"github.com/tailscale/hujson"
+
 	"github.com/modelpin/modelpin/engine"
-	"github.com/modelpin/modelpin/internal/proc"
+	"github.com/modelpin/modelpin/internal/frame"
 )
-
-func (r Request) getenv(name string) string { return proc.Getenv(r.Env, name) }
-
-func (p *Plan) setenv(name, value string) {
-	p.unsetenv(name)
-	p.Env = append(p.Env, name+"="+value)
-}
-
-func (p *Plan) unsetenv(names ...string) {
-	p.Env = slices.DeleteFunc(p.Env, func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return slices.Contains(names, name)
-	})
-}
 
 const maxSettings = 1 << 20
 
@@ -57,4 +44,95 @@ func readUserSettings(path string) ([]byte, error) { return readSettings(os.Stat
 
 func unreadable(what string, err error) error {
 	return engine.Errorf(engine.JobInvalid, "%s cannot be read, so no agent was started: %w", what, err)
+}
+
+// instructions returns the text of the named files in the job's folder, which an agent leaves out along with
+// that folder's settings. It reads through an os.Root, so that a link cannot put one of our files in the prompt.
+func (l *launch) instructions(names ...string) (string, error) {
+	root, err := os.OpenRoot(l.Dir)
+	if err != nil {
+		return "", unreadable("the job's folder", err)
+	}
+	defer func() { _ = root.Close() }()
+	var parts []string
+	for _, name := range names {
+		text, err := readSettings(root.Stat, root.Open, name)
+		if err != nil {
+			return "", err
+		}
+		if len(text) > 0 {
+			parts = append(parts, "The project's instructions, from "+name+":\n\n"+strings.ToValidUTF8(string(text), "\ufffd"))
+		}
+	}
+	return strings.Join(parts, "\n\n"), nil
+}
+
+// document is an agent's settings in JSON, most of which we only pass on. After its first error, it does nothing.
+type document struct {
+	source string // of the latest layer, for that error
+	text   []byte
+	err    error
+}
+
+// readDocument lays the user's files over each other.
+func readDocument(paths ...string) *document {
+	d := &document{text: []byte("{}")}
+	for _, path := range paths {
+		if text, err := readUserSettings(path); err == nil {
+			d.lay(path, text)
+		} else if d.err == nil {
+			d.err = err
+		}
+	}
+	return d
+}
+
+// lay merges text, which may have comments and trailing commas, over d.
+func (d *document) lay(source string, text []byte) *document {
+	if d.err != nil || len(bytes.TrimSpace(text)) == 0 {
+		return d
+	}
+	d.source = source
+	plain, err := hujson.Standardize(append(text, '\n')) // a last comment needs its line's end
+	switch plain = bytes.TrimSpace(plain); {
+	case err != nil:
+		d.fail(err)
+	case plain[0] != '{':
+		d.fail(errors.New("it is not a JSON object"))
+	default:
+		d.text, err = frame.Merge(d.text, plain)
+		d.fail(err)
+	}
+	return d
+}
+
+func (d *document) fail(err error) {
+	if err != nil {
+		d.err = unreadable(d.source, err)
+	}
+}
+
+// set puts value at path in d.
+func set[T any](d *document, value T, path ...string) {
+	if d.err == nil {
+		var err error
+		d.text, err = frame.Set(d.text, path, frame.Marshal(value))
+		d.fail(err)
+	}
+}
+
+// decode returns the part of d that T describes.
+func decode[T any](d *document) (part T, err error) {
+	if d.err == nil {
+		d.fail(frame.Split(d.text, &part))
+	}
+	return part, d.err
+}
+
+// save writes d to a scratch file, and returns its path.
+func (l *launch) save(name string, d *document) (string, error) {
+	if d.err != nil {
+		return "", d.err
+	}
+	return l.writeScratch(name, d.text)
 }

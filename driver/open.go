@@ -10,6 +10,7 @@ import (
 	"github.com/modelpin/modelpin/acp"
 	"github.com/modelpin/modelpin/engine"
 	"github.com/modelpin/modelpin/internal/frame"
+	"github.com/modelpin/modelpin/internal/inside"
 )
 
 // SessionOptions say which session to open, and how to treat it.
@@ -36,6 +37,7 @@ func (a *Agent) NewSession(ctx context.Context, options SessionOptions) (*Sessio
 	if err != nil {
 		return nil, err
 	}
+	options.Enforced = options.Enforced || inside.From(ctx).NoReadBack
 	request := acp.OpenRequest{SessionID: options.Resume, Cwd: dir, MCPServers: options.MCPServers, Meta: a.dialect.SessionMeta}
 	var session *Session
 	open := func() error {

@@ -75,7 +75,7 @@ func run(ctx context.Context, halt func(error), j Job, account *job.Account) (er
 	if err != nil {
 		_ = agent.Close(ctx) // the refusal came first
 		account.Gateway = launch.Report()
-		return err
+		return launch.Blame(err)
 	}
 
 	before := launch.Report()

@@ -92,16 +92,10 @@ func Start(config Config) (*Gateway, error) {
 	return g, nil
 }
 
-// URL is the base URL to give the agent. With no Key to stand in for, the token is its path.
-func (g *Gateway) URL() string {
-	if g.config.Key == "" {
-		return g.origin + "/" + g.token
-	}
-	return g.origin
+// Endpoint returns what to give the agent.
+func (g *Gateway) Endpoint() Endpoint {
+	return Endpoint{Origin: g.origin, Token: g.token, Keyed: g.config.Key != ""}
 }
-
-// Token is the secret without which the gateway serves nobody.
-func (g *Gateway) Token() string { return g.token }
 
 // Permit sets the models that requests may name from now on.
 func (g *Gateway) Permit(wire engine.Wire) {

@@ -14,6 +14,8 @@ type Switches struct {
 	NoMembership bool
 	// NoHardening and NoWatch show what a swap does when nothing stops it.
 	NoHardening, NoWatch bool
+	// NoReadBack lets an agent that reads nothing back run without the gateway, to the same end.
+	NoReadBack bool
 	// Recorder gets the job's frames.
 	Recorder *recording.Writer
 	// Provider is what a recording's header says of who answered the agent.

@@ -3,7 +3,10 @@ package job
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/modelpin/modelpin/engine"
@@ -11,50 +14,70 @@ import (
 	"github.com/modelpin/modelpin/internal/secret"
 )
 
-// startGateway starts guard 4, and takes the real key out of what the agent will be given.
-func (l *Launch) startGateway() error {
-	upstream, err := l.spec.Agent.Upstream(l.request)
-	if err != nil {
-		return err
+// openGateway starts guard 4 in front of the provider that the profile found, unless it is running.
+func (l *Launch) openGateway(provider gateway.Provider) (gateway.Endpoint, error) {
+	if l.Gateway != nil {
+		return l.Gateway.Endpoint(), nil
 	}
-	l.Secrets.Add(upstream.Key)
-	held := []string{upstream.Key}
-	for name := range upstream.Header {
+	l.held = []string{provider.Key}
+	for name := range provider.Header {
 		if secret.Named(name) {
-			l.Secrets.Add(upstream.Header.Get(name))
-			held = append(held, upstream.Header.Get(name))
+			l.held = append(l.held, provider.Header.Get(name))
 		}
 	}
-	address := cmp.Or(l.spec.Upstream, upstream.URL)
+	l.held = slices.DeleteFunc(l.held, func(key string) bool { return key == "" })
+	for _, key := range l.held {
+		l.Secrets.Add(key)
+	}
+	address := cmp.Or(l.spec.Upstream, provider.URL)
 	if address == "" {
-		return engine.Errorf(engine.UpstreamUnknown, "nothing says which provider the gateway should reach, so no agent was started; name it with --upstream")
+		return gateway.Endpoint{}, engine.Errorf(engine.UpstreamUnknown,
+			"nothing says which provider the gateway should reach, so no agent was started; name it with --upstream")
 	}
 	base, err := ParseUpstream(address)
 	if err != nil {
-		return err
+		return gateway.Endpoint{}, err
 	}
 	l.Gateway, err = gateway.Start(gateway.Config{
-		Upstream: base, Key: upstream.Key, Bearer: upstream.Bearer, Header: upstream.Header,
+		Upstream: base, Key: provider.Key, Bearer: provider.Bearer, Header: provider.Header,
 		OnViolation: l.spec.OnViolation, Logger: l.Logger,
 	})
 	if err != nil {
-		return engine.Errorf(engine.JobInvalid, "the gateway cannot start: %w", err)
+		return gateway.Endpoint{}, engine.Errorf(engine.JobInvalid, "the gateway cannot start: %w", err)
 	}
-	l.Secrets.Add(l.Gateway.Token())
-	l.request.GatewayURL, l.Credentials = l.Gateway.URL(), "passed_on"
-	if upstream.Key == "" {
-		return nil
+	endpoint := l.Gateway.Endpoint()
+	l.Secrets.Add(endpoint.Token)
+	if l.Credentials = "passed_on"; endpoint.Keyed {
+		l.Credentials = "withheld"
 	}
-	l.request.GatewayToken, l.Credentials = l.Gateway.Token(), "withheld"
-	l.request.Env = withhold(l.request.Env, func(_, value string) bool {
-		for _, key := range held { // under whatever name; a short key only as a whole value
-			if value == key || len(key) >= 8 && strings.Contains(value, key) {
-				return true
+	return endpoint, nil
+}
+
+// withholdKeys takes the keys that the gateway holds out of the agent's variables and arguments, under whatever name.
+func (l *Launch) withholdKeys() {
+	const shortestKey = 16 // a shorter one, such as a local server's "ollama", may be part of anything
+	for _, key := range l.held {
+		l.Command.Env = withhold(l.Command.Env, func(_, value string) bool { return value == key })
+		for _, list := range [][]string{l.Command.Env, l.Command.Args} {
+			for i := range list {
+				if len(key) >= shortestKey {
+					list[i] = strings.ReplaceAll(list[i], key, "withheld")
+				}
 			}
 		}
-		return false
-	})
-	return nil
+	}
+}
+
+// Blame returns why a session could not be opened or bound: a request that the gateway blocked, else err.
+func (l *Launch) Blame(err error) error {
+	report := l.Report()
+	if report == nil || len(report.Traffic.Blocked) == 0 || !errors.Is(err, engine.AgentError) {
+		return err
+	}
+	blocked := report.Traffic.Blocked[0]
+	return &engine.Error{Code: engine.ModelBlocked, Requested: l.spec.Model, Got: blocked, Message: fmt.Sprintf(
+		"the agent asked for %q while it started, and gave up when the gateway blocked that, so no prompt was sent; "+
+			"take that model out of its settings, or permit it with --allow-model", blocked)}
 }
 
 // ParseUpstream checks a provider's base URL. Its error leaves the URL out, since that may hold a key.

@@ -63,6 +63,7 @@ type Launch struct {
 	spec    Spec
 	request agents.Request
 	scratch string
+	held    []string // the keys that the gateway holds
 }
 
 // Prepare works out how to start the agent. It returns a Launch even with an error, for its Secrets.
@@ -87,15 +88,13 @@ func Prepare(ctx context.Context, spec Spec) (*Launch, error) {
 		}),
 	}
 	if spec.Enforce {
-		if err := l.startGateway(); err != nil {
-			return l, err
-		}
+		l.request.Gateway = l.openGateway
 	}
-	plan, err := spec.Agent.Plan(l.request)
-	if err != nil {
+	if l.Command, err = spec.Agent.Plan(l.request); err != nil {
 		return l, err
 	}
-	l.Command = driver.Command{Args: plan.Args, Dir: dir, Env: plan.Env, Dialect: plan.Dialect, StepTimeout: spec.StartTimeout, Logger: l.Logger}
+	l.Command.StepTimeout, l.Command.Logger = spec.StartTimeout, l.Logger
+	l.withholdKeys()
 	if switches.Replay != nil {
 		l.replay(*switches.Replay)
 	}

@@ -1,7 +1,6 @@
 package live
 
 import (
-	"path/filepath"
 	"testing"
 
 	"github.com/modelpin/modelpin/agents"
@@ -15,23 +14,29 @@ const Key = standin.Key
 type Adapter struct {
 	Name    string // its prefix in the tools folder
 	profile func() agents.Profile
-	bin     string
+	bin     string // under its node_modules
 	// Model is one that it offers and that is not its default. Wire is that model's id at the provider.
 	Model, Wire string
 }
 
 // The adapters.
 var (
-	Claude   = Adapter{"claude", agents.Claude, "claude-agent-acp", "sonnet", "claude-sonnet-5-5"}
-	Codex    = Adapter{"codex", agents.Codex, "codex-acp", "gpt-5.5", "gpt-5.5"}
-	CodexZed = Adapter{"codex-zed", agents.Codex, "codex-acp", "gpt-5.4", "gpt-5.4"}
+	Claude   = Adapter{"claude", agents.Claude, ".bin/claude-agent-acp", "sonnet", "claude-sonnet-5-5"}
+	Codex    = Adapter{"codex", agents.Codex, ".bin/codex-acp", "gpt-5.5", "gpt-5.5"}
+	CodexZed = Adapter{"codex-zed", agents.Codex, ".bin/codex-acp", "gpt-5.4", "gpt-5.4"}
+	Gemini   = Adapter{"gemini", agents.Gemini, ".bin/gemini", "gemini-2.5-pro", "gemini-2.5-pro"}
+	OpenCode = Adapter{"opencode", agents.OpenCode, "opencode-linux-x64/bin/opencode", "standin/medium", "medium"}
+	Qwen     = Adapter{"qwen", agents.Qwen, ".bin/qwen", "medium(openai)", "medium"}
 )
+
+// Adapters lists them all.
+var Adapters = []Adapter{Claude, Codex, CodexZed, Gemini, OpenCode, Qwen}
 
 // Profile returns the adapter's profile, with the installed command.
 func (a Adapter) Profile(t testing.TB) agents.Profile {
 	t.Helper()
 	profile := a.profile()
-	profile.Command[0] = Tool(t, a.Name, filepath.Join(".bin", a.bin))
+	profile.Command[0] = Tool(t, a.Name, a.bin)
 	return profile
 }
 

@@ -35,6 +35,10 @@ type messageDelta struct {
 	Text        string `json:"text,omitempty"`
 	PartialJSON string `json:"partial_json,omitempty"`
 	StopReason  string `json:"stop_reason,omitempty"`
+	StopDetails struct {
+		Type     string `json:"type"`
+		Category string `json:"category"`
+	} `json:"stop_details,omitzero"`
 }
 
 type messageEvent struct {
@@ -85,6 +89,10 @@ func writeMessage(out *output, reply Reply) {
 		<-out.gone
 		return
 	}
-	send(messageEvent{Type: "message_delta", Delta: messageDelta{StopReason: stop}, Usage: messageUsage{Output: OutputTokens}})
+	ending := messageDelta{StopReason: stop}
+	if reply.RefusedAs != "" {
+		ending.StopDetails.Type, ending.StopDetails.Category = "refusal", reply.RefusedAs
+	}
+	send(messageEvent{Type: "message_delta", Delta: ending, Usage: messageUsage{Output: OutputTokens}})
 	send(messageEvent{Type: "message_stop"})
 }

@@ -30,6 +30,7 @@ type Provider struct {
 	mu       sync.Mutex
 	closed   bool
 	requests []Request
+	keys     []string
 }
 
 // Start serves on a free loopback port until Close. The script is called once for each model request, on
@@ -58,6 +59,13 @@ func (p *Provider) Requests() []Request {
 	return slices.Clone(p.requests)
 }
 
+// Keys returns the credentials that have come on any route, each once.
+func (p *Provider) Keys() []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Clone(p.keys)
+}
+
 // Close drops every connection, and waits for calls of the script to return.
 func (p *Provider) Close() {
 	p.mu.Lock()
@@ -67,17 +75,20 @@ func (p *Provider) Close() {
 	p.active.Wait()
 }
 
-func (p *Provider) admit() bool {
+func (p *Provider) admit(key string) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if !p.closed {
 		p.active.Add(1)
 	}
+	if key != "" && !slices.Contains(p.keys, key) {
+		p.keys = append(p.keys, key)
+	}
 	return !p.closed
 }
 
 func (p *Provider) serve(w http.ResponseWriter, r *http.Request) {
-	if !p.admit() {
+	if !p.admit(credential(r)) {
 		panic(http.ErrAbortHandler)
 	}
 	defer p.active.Done()
@@ -123,6 +134,9 @@ func (p *Provider) answer(out *output, r *http.Request, api string, write func(*
 
 	reply := p.script(request)
 	reply.Model = cmp.Or(reply.Model, request.Model)
+	if reply.ReroutedTo != "" {
+		out.w.Header().Set("Openai-Model", reply.ReroutedTo)
+	}
 	switch {
 	case reply.Status != 0 && reply.Status != http.StatusOK:
 		out.fail(api, reply.Status, cmp.Or(reply.Message, http.StatusText(reply.Status)))

@@ -16,6 +16,8 @@ type Reply struct {
 	Text  string
 	Model string    // answer as this model; the default is the request's
 	Tool  *ToolCall // follows Text
+	// ReroutedTo goes in the header in which OpenAI names the model that really answered.
+	ReroutedTo string
 
 	// A Status other than 0 and 200 makes the reply an error in the provider's shape, with Message.
 	Status  int
@@ -24,6 +26,8 @@ type Reply struct {
 	// StopReason is in the API's own words, such as "max_tokens" or "refusal" for Messages.
 	// For Responses, it makes the response incomplete for that reason.
 	StopReason string
+	// RefusedAs is the category that Messages gives with the stop reason "refusal".
+	RefusedAs string
 	// Hang streams Text, then holds the response open until the client goes away or Close is called.
 	Hang bool
 }

@@ -22,6 +22,15 @@ func Settle(profile, home, url string) ([]string, error) {
 	case "codex":
 		env = []string{"STANDIN_KEY=" + Key}
 		files = map[string]string{".codex/config.toml": fmt.Sprintf(codexConfig, url+"/v1")}
+	case "gemini":
+		env = []string{"GOOGLE_GEMINI_BASE_URL=" + url, "GEMINI_API_KEY=" + Key}
+		files = map[string]string{".gemini/settings.json": geminiSettings}
+	case "opencode":
+		env = []string{"STANDIN_KEY=" + Key, "OPENCODE_DISABLE_MODELS_FETCH=1"}
+		files = map[string]string{".config/opencode/opencode.json": fmt.Sprintf(openCodeConfig, url+"/v1")}
+	case "qwen":
+		env = []string{"STANDIN_KEY=" + Key}
+		files = map[string]string{".qwen/settings.json": fmt.Sprintf(qwenSettings, url+"/v1")}
 	default:
 		return nil, fmt.Errorf("the stand-in cannot set up a user of the profile %q", profile)
 	}
@@ -37,8 +46,37 @@ env_key = "STANDIN_KEY"
 wire_api = "responses"
 `
 
-// WriteFiles writes each text under its slash-separated path in dir.
+// This user trusts every folder, as one who has answered Gemini's question with yes.
+const geminiSettings = `{"security": {"auth": {"selectedType": "gemini-api-key"}, "folderTrust": {"enabled": false}}}`
+
+const openCodeConfig = `{
+  "$schema": "https://opencode.ai/config.json",
+  "model": "standin/large",
+  "small_model": "standin/small",
+  "enabled_providers": ["standin"],
+  "provider": {"standin": {
+    "npm": "@ai-sdk/openai-compatible",
+    "options": {"baseURL": %q, "apiKey": "{env:STANDIN_KEY}"},
+    "models": {"large": {}, "medium": {}, "small": {}}
+  }}
+}`
+
+const qwenSettings = `{
+  "$version": 4,
+  "security": {"auth": {"selectedType": "openai"}},
+  "model": {"name": "large"},
+  "modelProviders": {"openai": [
+    {"id": "large", "baseUrl": %[1]q, "envKey": "STANDIN_KEY"},
+    {"id": "medium", "baseUrl": %[1]q, "envKey": "STANDIN_KEY"},
+    {"id": "small", "baseUrl": %[1]q, "envKey": "STANDIN_KEY"}
+  ]}
+}`
+
+// WriteFiles makes dir, and writes each text under its slash-separated path in there.
 func WriteFiles(dir string, files map[string]string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
 	for name, text := range files {
 		path := filepath.Join(dir, filepath.FromSlash(name))
 		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {

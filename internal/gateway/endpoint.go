@@ -1,0 +1,32 @@
+package gateway
+
+import "net/http"
+
+// Provider is the one that an agent would reach by its user's own settings.
+type Provider struct {
+	URL    string      // empty if they do not say
+	Key    string      // empty if we hold none, as with a subscription sign-in
+	Bearer bool        // Key goes in an Authorization header, whatever the protocol
+	Header http.Header // further headers that the settings send
+}
+
+// Opener returns the gateway that stands in front of a provider.
+type Opener func(Provider) (Endpoint, error)
+
+// Endpoint is how an agent reaches a gateway.
+type Endpoint struct {
+	Origin string
+	// Token is the secret without which the gateway serves nobody. It never goes on a command line.
+	Token string
+	// Keyed says that the gateway holds the key, and Token stands in for it. Otherwise the agent sends
+	// its own credentials, and the token in the URL or in TokenHeader.
+	Keyed bool
+}
+
+// URL is the agent's base URL. Unless e is Keyed, it holds the token.
+func (e Endpoint) URL() string {
+	if e.Keyed {
+		return e.Origin
+	}
+	return e.Origin + "/" + e.Token
+}
