@@ -27,7 +27,12 @@ func newUser(t *testing.T, adapter live.Adapter, reply standin.Reply) *user {
 	if reply == (standin.Reply{}) {
 		reply.Text = standin.Greeting
 	}
-	provider, err := standin.Start(func(standin.Request) standin.Reply { return reply })
+	return newScriptedUser(t, adapter, func(standin.Request) standin.Reply { return reply })
+}
+
+func newScriptedUser(t *testing.T, adapter live.Adapter, script func(standin.Request) standin.Reply) *user {
+	t.Helper()
+	provider, err := standin.Start(script)
 	if err != nil {
 		t.Fatal(err)
 	}

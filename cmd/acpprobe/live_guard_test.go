@@ -1,0 +1,145 @@
+//go:build live
+
+package main
+
+import (
+	"bufio"
+	stdcmp "cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/live"
+	"github.com/modelpin/modelpin/internal/scripted"
+	"github.com/modelpin/modelpin/internal/standin"
+)
+
+// realClients each return the command that runs one prompt through the agent's command.
+var realClients = map[string]func(t *testing.T, prompt string, agent []string) []string{
+	"acpx": func(t *testing.T, prompt string, agent []string) []string {
+		var quoted []string
+		for _, arg := range agent {
+			quoted = append(quoted, "'"+arg+"'")
+		}
+		return []string{live.Tool(t, "acpx", ".bin/acpx"), "--agent", strings.Join(quoted, " "), "exec", prompt}
+	},
+	"sdk": func(t *testing.T, prompt string, agent []string) []string {
+		dir := t.TempDir()
+		if err := stdcmp.Or(os.CopyFS(dir, os.DirFS("testdata")), os.Symlink(live.Tool(t, "sdk", ""), filepath.Join(dir, "node_modules"))); err != nil {
+			t.Fatal(err)
+		}
+		return append([]string{"node", filepath.Join(dir, "client.mts"), prompt}, agent...)
+	},
+}
+
+func TestRealClientsGetTheGuardsVerdicts(t *testing.T) {
+	canonicalises := scripted.Command(scripted.Script{
+		Options: []scripted.Option{scripted.Models("default", "opus")}, Binds: map[string]string{"opus": "claude-opus-4-6"},
+	})
+	sonnet := []string{live.Claude.Wire}
+	for _, c := range []struct {
+		name, flags, prompt string
+		adapter             live.Adapter
+		reply               standin.Reply
+		command             []string // in place of the adapter's
+
+		code  engine.Code
+		says  string
+		asked []string // the distinct models at the provider
+	}{
+		{name: "honest", adapter: live.Claude, flags: "--agent claude --model sonnet", says: standin.Greeting, asked: sonnet},
+		{name: "honest and enforced", adapter: live.Claude, flags: "--agent claude --model sonnet --enforce", says: standin.Greeting, asked: sonnet},
+		{name: "honest with no profile", adapter: live.Claude, flags: "--model sonnet", says: standin.Greeting, asked: sonnet},
+		{name: "an echo", adapter: live.CodexZed, flags: "--agent codex --model gpt-9",
+			code: engine.ModelNotOffered, says: `modelpin: model "gpt-9" is not offered`},
+		{name: "a canonicalisation", adapter: live.Claude, flags: "--model claude-opus-5-5",
+			code: engine.ModelNotOffered, says: `modelpin: model "claude-opus-5-5" is not offered`},
+		{name: "a scripted canonicalisation of an offered model", adapter: live.Claude, command: canonicalises, flags: "--model opus",
+			code: engine.ModelMismatch, says: `"claude-opus-4-6"`},
+		{name: "an answer by another model", adapter: live.Claude, flags: "--agent claude --model sonnet", reply: standin.Reply{Text: "Hi", Model: "claude-haiku-5-5"},
+			code: engine.ModelChanged, says: `but the agent reported that "claude-haiku-5-5" answered`, asked: sonnet},
+		{name: "a switch by a slash command", adapter: live.Claude, flags: "--agent claude --model sonnet", prompt: "/model opus",
+			code: engine.ModelChanged, says: `modelpin: the session was bound to "sonnet", but the agent switched it to "opus"`},
+	} {
+		for name, client := range realClients {
+			t.Run(name+"/"+c.name, func(t *testing.T) {
+				u, receipts := newUser(t, c.adapter, c.reply), filepath.Join(t.TempDir(), "receipts.jsonl")
+				agent := c.command
+				if agent == nil {
+					agent = c.adapter.Profile(t).Command
+				}
+				args := client(t, stdcmp.Or(c.prompt, "Say hello"),
+					slices.Concat([]string{live.Binary("acpprobe"), "guard", "--receipts", receipts}, strings.Fields(c.flags), []string{"--"}, agent))
+				cmd := exec.CommandContext(t.Context(), args[0], args[1:]...)
+				cmd.Env, cmd.Dir = append(os.Environ(), u.env...), u.dir
+				out, err := cmd.CombinedOutput()
+				if (err == nil) != (c.code == "") || !strings.Contains(string(out), c.says) {
+					t.Errorf("the client ended with %v, and should have said %s:\n%s", err, c.says, out)
+				}
+				written, _ := os.ReadFile(receipts) // with none, the next line says so
+				if got := (result{stdout: string(written)}).receipt(t).Code; got != c.code {
+					t.Errorf("the receipt is %s", written)
+				}
+				if diff := cmp.Diff(c.asked, slices.Compact(u.asked())); diff != "" {
+					t.Errorf("the provider was asked for (-want +got):\n%s", diff)
+				}
+			})
+		}
+	}
+}
+
+func TestSessionsThatAreForkedOrLoadedThroughTheGuardStayOnTheModel(t *testing.T) {
+	u := newUser(t, live.Claude, standin.Reply{})
+	cmd := exec.CommandContext(t.Context(), live.Binary("acpprobe"), append([]string{"guard", "--model", "haiku"}, u.agent...)...)
+	cmd.Env, cmd.Dir, cmd.Stderr = append(os.Environ(), u.env...), u.dir, os.Stderr
+	in, _ := cmd.StdinPipe() // Start reports what these would
+	out, _ := cmd.StdoutPipe()
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	lines, id := bufio.NewReader(out), 0
+	call := func(method, params string) (session string) {
+		id++
+		fmt.Fprintf(in, `{"jsonrpc":"2.0","id":%d,"method":%q,"params":{%s}}`+"\n", id, method, params)
+		for {
+			line, _ := lines.ReadBytes('\n')
+			var m struct {
+				ID     int
+				Method string
+				Result *struct{ SessionID string }
+			}
+			switch err := json.Unmarshal(line, &m); {
+			case err == nil && (m.Method != "" || m.ID != id):
+			case err != nil || m.Result == nil:
+				t.Fatalf("%s: %v: %s", method, err, line)
+			default:
+				return `"sessionId":` + strconv.Quote(m.Result.SessionID)
+			}
+		}
+	}
+	folder, prompt := fmt.Sprintf(`"cwd":%q,"mcpServers":[]`, u.dir), `,"prompt":[{"type":"text","text":"Say hello"}]`
+	call("initialize", `"protocolVersion":1`)
+	first := call("session/new", folder)
+	call("session/prompt", first+prompt)
+	call("session/prompt", call("session/fork", first+","+folder)+prompt)
+	for _, method := range []string{"session/load", "session/resume"} {
+		call("session/close", first)
+		call(method, first+","+folder)
+		call("session/prompt", first+prompt)
+	}
+	if err := stdcmp.Or(in.Close(), cmd.Wait()); err != nil {
+		t.Error(err)
+	}
+	if diff := cmp.Diff(slices.Repeat([]string{"claude-haiku-5-5"}, 4), u.asked()); diff != "" {
+		t.Errorf("the provider was asked for (-want +got):\n%s", diff)
+	}
+}

@@ -1,0 +1,172 @@
+//go:build live
+
+package main
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+	"github.com/google/go-cmp/cmp"
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/fixtures"
+	"github.com/modelpin/modelpin/internal/live"
+	"github.com/modelpin/modelpin/internal/recording"
+	"github.com/modelpin/modelpin/internal/standin"
+)
+
+func TestEachRealAdapterCompletesOnTheNamedModelAndRefusesAnUnknownOne(t *testing.T) {
+	schema := loadProtocol(t)
+	for _, adapter := range []live.Adapter{live.Claude, live.Codex, live.CodexZed} {
+		t.Run(adapter.Name, func(t *testing.T) {
+			u := newUser(t, adapter, standin.Reply{})
+			got := u.run(t, invocation{args: []string{"run", "--json", "--model", "gpt-9", "Say hello"}})
+			if diff := cmp.Diff(verdictOn{3, engine.ModelNotOffered, "", "none", false}, verdictOf(got, got.receipt(t))); diff != "" || u.asked() != nil {
+				t.Errorf("an unknown model asked the provider for %v (-want +got):\n%s", u.asked(), diff)
+			}
+
+			record := filepath.Join(t.TempDir(), "job.jsonl")
+			got = u.run(t, invocation{args: []string{"run", "--json", "--record", record, "--model", adapter.Model, "Say hello"}})
+			if r := got.receipt(t); got.exit != 0 || r.Bound.Model != adapter.Model || !strings.Contains(r.Text, standin.Greeting) {
+				t.Errorf("exit %d: %s", got.exit, got.stdout)
+			}
+			if diff := cmp.Diff([]string{adapter.Wire}, u.asked()); diff != "" {
+				t.Errorf("the provider was asked for (-want +got):\n%s", diff)
+			}
+			schema.checkSent(t, read(t, record))
+		})
+	}
+}
+
+func TestOurAnswersToARealAdaptersPermissionRequestsDecideWhetherItsToolRuns(t *testing.T) {
+	schema := loadProtocol(t)
+	for permissions, runs := range map[string]bool{"read": false, "all": true} {
+		u := newScriptedUser(t, live.Claude, func(r standin.Request) standin.Reply {
+			if r.ToolResults > 0 {
+				return standin.Reply{Text: "Done."}
+			}
+			return standin.Reply{Tool: &standin.ToolCall{Name: "Bash", Input: `{"command":"touch made"}`}}
+		})
+		record, servers := filepath.Join(t.TempDir(), "job.jsonl"), filepath.Join(t.TempDir(), "mcp.json")
+		if err := os.WriteFile(servers, []byte(`{"mcpServers":{"local":{"command":"/bin/true"}}}`), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		got := u.run(t, invocation{args: []string{"run", "--json", "--record", record, "--model", "sonnet", "--permissions", permissions, "--mcp-config", servers, "Make a file"}})
+		if _, err := os.Stat(filepath.Join(u.dir, "made")); got.exit != 0 || (err == nil) != runs || (got.receipt(t).PermissionsDenied == 0) != runs {
+			t.Errorf("with %s: exit %d, the file: %v\n%s", permissions, got.exit, err, got.stdout)
+		}
+		if !slices.Contains(schema.checkSent(t, read(t, record)), "RequestPermissionResponse") {
+			t.Errorf("with %s, no permission was asked", permissions)
+		}
+	}
+}
+
+func TestABrokerSessionResumesOnItsAliasWithItsHistory(t *testing.T) {
+	u, session, catalog := newBrokerUser(t)
+	got := u.run(t, invocation{args: []string{"run", "--json", "--resume", session, "--catalog", catalog, "Which word?"}})
+	if r := got.receipt(t); got.exit != 0 || !r.Resumed || r.Bound.Model != "haiku" || r.Text != standin.Greeting {
+		t.Errorf("exit %d: %s", got.exit, got.stdout)
+	}
+	if diff := cmp.Diff([]string{brokerKey, brokerKey}, u.asked()); diff != "" {
+		t.Fatalf("the broker was asked for (-want +got):\n%s", diff)
+	}
+	if !bytes.Contains(u.provider.Requests()[1].Body, []byte("marzipan")) {
+		t.Error("the second request lacks the first turn")
+	}
+}
+
+func TestTheFramesOfEveryFixtureFitThePublishedSchema(t *testing.T) {
+	schema := loadProtocol(t)
+	var seen []string
+	for _, name := range fixtures.Names() {
+		seen = append(seen, schema.checkSent(t, recorded(t, name))...)
+	}
+	for _, kind := range []string{"InitializeRequest", "ResumeSessionRequest", "CancelNotification", "CloseSessionRequest"} {
+		if !slices.Contains(seen, kind) {
+			t.Errorf("no %s was checked", kind)
+		}
+	}
+	if schema.validate(t, "PromptRequest", []byte(`{"sessionId":"s","prompt":"text"}`)) == nil {
+		t.Error("the schema accepts a prompt that is no list")
+	}
+}
+
+func read(t *testing.T, path string) []byte {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
+// protocol is ACP's published schema, with the methods that are not stable yet.
+type protocol struct {
+	path     string
+	compiler *jsonschema.Compiler
+	params   map[string]string // the definition of each method's
+}
+
+func loadProtocol(t *testing.T) protocol {
+	t.Helper()
+	p := protocol{live.Tool(t, "sdk", "@agentclientprotocol/sdk/schema/v1/schema.unstable.json"), jsonschema.NewCompiler(), map[string]string{}}
+	var schema struct {
+		Definitions map[string]struct {
+			Method string `json:"x-method"`
+		} `json:"$defs"`
+	}
+	if err := json.Unmarshal(read(t, p.path), &schema); err != nil {
+		t.Fatal(err)
+	}
+	for name, definition := range schema.Definitions {
+		if definition.Method != "" && !strings.HasSuffix(name, "Response") {
+			p.params[definition.Method] = name
+		}
+	}
+	return p
+}
+
+// checkSent validates each frame that the client sent in a recording, and returns the definitions that it used.
+func (p protocol) checkSent(t *testing.T, data []byte) (used []string) {
+	t.Helper()
+	frames, err := recording.NewReader(bytes.NewReader(data))
+	for err == nil {
+		f, sent, next := frames.Next()
+		// The schema has dropped the legacy setter, which Gemini CLI still needs.
+		if err = next; err != nil || !sent || f.Method == "session/set_model" {
+			continue
+		}
+		name, body := p.params[f.Method], f.Params
+		if f.Method == "" {
+			name, body = "RequestPermissionResponse", f.Result
+		}
+		if used = append(used, name); p.validate(t, name, body) != nil {
+			t.Errorf("%s\n%v", f.Line, p.validate(t, name, body))
+		}
+	}
+	if !errors.Is(err, io.EOF) || len(used) == 0 {
+		t.Fatalf("%d frames were sent; %v", len(used), err)
+	}
+	return used
+}
+
+func (p protocol) validate(t *testing.T, definition string, body []byte) error {
+	t.Helper()
+	schema, err := p.compiler.Compile(p.path + "#/$defs/" + definition)
+	if err != nil {
+		t.Fatal(err)
+	}
+	value, err := jsonschema.UnmarshalJSON(bytes.NewReader(body))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return schema.Validate(value)
+}
