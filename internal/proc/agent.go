@@ -33,6 +33,12 @@ func StartAgent(args []string, dir string, env []string) (*Process, error) {
 	}
 }
 
+// Succeeded waits for the process to end by itself or be stopped, and reports whether its status was 0.
+func (p *Process) Succeeded() bool {
+	<-p.gone
+	return p.cmd.ProcessState.Success()
+}
+
 // LastWords says how an agent that has stopped answering ended, and what it last wrote to stderr.
 func (p *Process) LastWords(exited bool) string {
 	var words string

@@ -114,8 +114,21 @@ func signal(pids []int, sig syscall.Signal) {
 	}
 }
 
-// SweepAbandoned kills what is left of the jobs of hosts that have died.
-func SweepAbandoned() { sweep(markerPrefix) }
+// Host names this process, and no later one with its pid, to SweepHost.
+func Host() string { return fmt.Sprintf("%d_%d", host().pid, host().started) }
+
+// SweepHost kills what is left of a host's jobs if that host has died, and reports whether it has.
+func SweepHost(name string) (dead bool) {
+	var owner identity
+	if _, err := fmt.Sscanf(name, "%d_%d", &owner.pid, &owner.started); err != nil {
+		return false
+	}
+	if e, alive := inspect(owner.pid); alive && e.identity == owner {
+		return false
+	}
+	sweep(markerPrefix + name + "_")
+	return true
+}
 
 // sweep looks only at the markers that start with prefix.
 func sweep(prefix string) {

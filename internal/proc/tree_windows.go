@@ -75,5 +75,8 @@ func (t *tree) kill() {
 // Adopt does nothing here: no process can leave a job object.
 func Adopt() {}
 
-// SweepAbandoned does nothing here: a dead host's job objects have ended their processes.
-func SweepAbandoned() {}
+// Host needs to tell no hosts apart here.
+func Host() string { return "windows" }
+
+// SweepHost does nothing here: a dead host's job objects have ended their processes.
+func SweepHost(string) (dead bool) { return false }

@@ -12,6 +12,8 @@ import (
 // Screen shows a reply on stdout and notes on stderr, without the two running into each other.
 // On a terminal it cleans the reply, and shows what is being waited for; elsewhere the reply is exact.
 type Screen struct {
+	Program string // starts each note
+
 	out, err       *os.File
 	outTTY, errTTY bool
 	shared         bool        // both streams lead to one place
@@ -25,7 +27,7 @@ type Screen struct {
 func NewScreen(out, err *os.File) *Screen {
 	outInfo, _ := out.Stat()
 	errInfo, _ := err.Stat()
-	return &Screen{out: out, err: err, outTTY: Is(out), errTTY: Is(err) && os.Getenv("TERM") != "dumb", shared: os.SameFile(outInfo, errInfo)}
+	return &Screen{Program: "acpprobe", out: out, err: err, outTTY: Is(out), errTTY: Is(err) && os.Getenv("TERM") != "dumb", shared: os.SameFile(outInfo, errInfo)}
 }
 
 // Write takes the next part of the reply, which must be whole characters.
@@ -53,7 +55,7 @@ func (s *Screen) End(text string) {
 	if s.shared && s.midLine.Swap(false) {
 		fmt.Fprintln(s.err)
 	}
-	fmt.Fprintln(s.err, "acpprobe:", Clean(text))
+	fmt.Fprintln(s.err, s.Program+":", Clean(text))
 }
 
 // Await shows what is being waited for, and for how long, until anything else is shown. It shows
