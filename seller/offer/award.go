@@ -14,9 +14,27 @@ var ErrOtherClaim = errors.New("the buyer chose another claim")
 
 // Award is the buyer's word that a seller may start. It has no model: only the offer names that.
 type Award struct {
-	ID      string
-	ClaimID string
-	Seller  string // the claim's author
+	ID     string
+	Seller string // the claim's author
+}
+
+// AwardedID returns the id of the offer that an award answers, by which to find that offer. It checks
+// the signature, but not whose it is: [Offer.VerifyAward] does. It refuses with [engine.AwardInvalid].
+func AwardedID(award []byte) (string, error) {
+	event, err := parseKind(award, KindAward)
+	if err != nil {
+		return "", invalidAward(err)
+	}
+	roots, _ := (&tagReader{tags: event.Tags}).references()
+	if len(roots) != 1 || !isHex(roots[0], 32) {
+		return "", invalidAward(errors.New("it does not have an offer's id as its one root"))
+	}
+	return roots[0], nil
+}
+
+func invalidAward(cause error) error {
+	return engine.Errorf(engine.AwardInvalid, "the award cannot be used (%w), so the job was not started; "+
+		"only the buyer's award of our claim starts it", cause)
 }
 
 // VerifyAward checks that o's buyer awarded o to claim, and that pubKey signed that claim. With an
@@ -29,10 +47,9 @@ func (o Offer) VerifyAward(award, claim []byte, pubKey string) (Award, error) {
 	}
 	awarded, err := o.readAward(award, claimed)
 	if err != nil {
-		return Award{}, engine.Errorf(engine.AwardInvalid, "the award cannot be used (%w), so the job was not started; "+
-			"only the buyer's award of our claim starts it", err)
+		return Award{}, invalidAward(err)
 	}
-	return Award{ID: awarded.ID, ClaimID: claimed.ID, Seller: claimed.PubKey}, nil
+	return Award{ID: awarded.ID, Seller: claimed.PubKey}, nil
 }
 
 func (o Offer) readClaim(data []byte, pubKey string) (Event, error) {

@@ -44,9 +44,9 @@ var noNulls = json.WithUnmarshalers(json.UnmarshalFromFunc(func(decoder *jsontex
 	return errors.ErrUnsupported // decode as usual
 }))
 
-// ParseEvent reads an event of any kind and checks its id and its signature.
+// parseEvent reads an event of any kind and checks its id and its signature.
 // Layout and a byte-order mark make no difference; duplicate members and invalid UTF-8 are errors.
-func ParseEvent(data []byte) (Event, error) {
+func parseEvent(data []byte) (Event, error) {
 	if len(data) > MaxEventBytes {
 		return Event{}, fmt.Errorf("it is larger than the limit of %d MiB", MaxEventBytes>>20)
 	}

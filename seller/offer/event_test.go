@@ -62,13 +62,13 @@ func TestTheSerializerEscapesOnlyWhatNIP01Does(t *testing.T) {
 
 func TestAnEventVerifiesHoweverItWasSaved(t *testing.T) {
 	clean := signed(buyer, KindOffer, [][]string{{"i", "a <b>\r\n\u2028😀"}})
-	want := must(ParseEvent(clean))
+	want := must(parseEvent(clean))
 	for name, data := range map[string][]byte{
 		"resaved":       resaved(clean),
 		"encoding/json": must(stdjson.Marshal(want)),
 		"at the limit":  append(bytes.Repeat([]byte(" "), MaxEventBytes-len(clean)), clean...),
 	} {
-		if got, err := ParseEvent(data); err != nil || !cmp.Equal(want, got) {
+		if got, err := parseEvent(data); err != nil || !cmp.Equal(want, got) {
 			t.Errorf("%s: got %+v, %v", name, got, err)
 		}
 	}
@@ -76,8 +76,8 @@ func TestAnEventVerifiesHoweverItWasSaved(t *testing.T) {
 
 func TestAnEventThatIsNotExactlyWhatWasSignedIsRefused(t *testing.T) {
 	clean := signed(buyer, KindOffer, [][]string{{"m", "one", ""}})
-	event := must(ParseEvent(clean))
-	other := must(ParseEvent(signed(buyer, KindOffer, [][]string{{"m", "two", ""}})))
+	event := must(parseEvent(clean))
+	other := must(parseEvent(signed(buyer, KindOffer, [][]string{{"m", "two", ""}})))
 	for name, test := range map[string]struct {
 		data    []byte
 		message string
@@ -97,7 +97,7 @@ func TestAnEventThatIsNotExactlyWhatWasSignedIsRefused(t *testing.T) {
 		"oversized":             {append(bytes.Repeat([]byte(" "), MaxEventBytes+1-len(clean)), clean...), "1 MiB"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, err := ParseEvent(test.data)
+			_, err := parseEvent(test.data)
 			wantError(t, err, test.message)
 		})
 	}
@@ -145,9 +145,9 @@ func FuzzEvent(f *testing.F) {
 	f.Add(clean)
 	f.Add(resaved(clean))
 	f.Add([]byte(`{"tags":[null,[]],"kind":-1}`))
-	want := must(ParseEvent(clean))
+	want := must(parseEvent(clean))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if got, err := ParseEvent(data); err == nil && !cmp.Equal(want, got) {
+		if got, err := parseEvent(data); err == nil && !cmp.Equal(want, got) {
 			t.Errorf("accepted an event that nobody signed: %+v", got)
 		}
 	})

@@ -11,10 +11,14 @@ import (
 // Job returns the job that o asks for; the caller adds the rest, such as where it runs. Lookup finds
 // a preset by name, as [agents.ByName] does, and defaultAgent names the one for an offer that names
 // none. No other agent ever stands in: a missing one is refused with [engine.OfferInvalid], and so is
-// one that is not known to be of the offer's family.
+// one that is not known to be of the offer's family. A buyer cannot ask for the generic profile by name.
 func (o Offer) Job(lookup func(name string) (agents.Profile, bool), defaultAgent string) (seller.Job, error) {
 	name := cmp.Or(o.Agent, defaultAgent)
 	profile, ok := lookup(name)
+	if o.Agent == agents.Generic().Name {
+		return seller.Job{}, engine.Errorf(engine.OfferInvalid, "the offer names agent %q, which is a profile without "+
+			"hardening and no preset, so it was not taken; ask the buyer to name an agent, or none", o.Agent)
+	}
 	if !ok {
 		return seller.Job{}, engine.Errorf(engine.OfferInvalid, "the offer needs agent %.80q, which this seller "+
 			"does not have, so it was not taken; add a preset of that name", name)

@@ -30,6 +30,8 @@ func TestAJobRunsOnTheNamedAgentOrNotAtAll(t *testing.T) {
 		{"param|agent|claude", "claude", nil},
 		{"param|agent|any", "codex", nil},
 		{"param|agent|absent", "absent", engine.OfferInvalid},
+		{"param|agent|generic", "generic", engine.OfferInvalid},
+		{"param|agent| Generic ", "generic", engine.OfferInvalid},
 		{"param|harness_family|codex", "codex", nil},
 		{"param|harness_family|claude-code", "codex", engine.OfferInvalid},
 	} {

@@ -76,7 +76,7 @@ func invalidOffer(cause error) error {
 }
 
 func parseKind(data []byte, kind uint16) (Event, error) {
-	event, err := ParseEvent(data)
+	event, err := parseEvent(data)
 	if err == nil && event.Kind != kind {
 		return Event{}, fmt.Errorf("it is of kind %d, not %d", event.Kind, kind)
 	}

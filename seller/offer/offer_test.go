@@ -66,7 +66,7 @@ func TestAValidOfferYieldsItsTerms(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			data := offerWith(test.edits...)
-			want := Offer{ID: must(ParseEvent(data)).ID, Buyer: buyer.PubKey(), Task: " Count to three. ", Output: "text/plain",
+			want := Offer{ID: must(parseEvent(data)).ID, Buyer: buyer.PubKey(), Task: " Count to three. ", Output: "text/plain",
 				Amount: 40, Deadline: 1800000001, Agent: "claude", Model: "Model-X"}
 			if test.change != nil {
 				test.change(&want)
@@ -131,7 +131,7 @@ func TestOnlyTheBuyersAwardOfOurClaimStartsAJob(t *testing.T) {
 	open, aimed := must(Parse(offerWith())), must(Parse(offerWith("p|"+stranger.PubKey())))
 	claimOf := func(key *Key, o Offer) []byte { return signed(key, KindClaim, o.replyTags()) }
 	claim := claimOf(us, open)
-	claimID := must(ParseEvent(claim)).ID
+	claimID := must(parseEvent(claim)).ID
 	tags := func(edits ...string) [][]string {
 		return edited([]string{"t|maxplayer", "v|1", "status|accepted", "e|" + claimID, "e|" + open.ID + "||root",
 			"p|" + buyer.PubKey(), "p|" + us.PubKey()}, edits...)
@@ -140,7 +140,7 @@ func TestOnlyTheBuyersAwardOfOurClaimStartsAJob(t *testing.T) {
 
 	for _, pubKey := range []string{us.PubKey(), ""} {
 		data := award("param|harness_model|Model-Y")
-		want := Award{ID: must(ParseEvent(data)).ID, ClaimID: claimID, Seller: us.PubKey()}
+		want := Award{ID: must(parseEvent(data)).ID, Seller: us.PubKey()}
 		if got, err := open.VerifyAward(data, claim, pubKey); got != want {
 			t.Errorf("got %+v, %v, want %+v", got, err, want)
 		}
