@@ -29,8 +29,8 @@ func (s *Store) Begin(ctx context.Context, ticket Ticket, term time.Duration, no
 		if r.State != Queued || r.ticket != ticket.number {
 			t.fail(ErrStale)
 		}
-		r.State, r.Attempts = Running, r.Attempts+1
-		t.exec("UPDATE acpseller_jobs SET state = 'running', attempts = $2, lease_until = "+t.now+" + $3 WHERE seq = $1",
+		r.State, r.Attempts, r.Prompted = Running, r.Attempts+1, false
+		t.exec("UPDATE acpseller_jobs SET state = 'running', attempts = $2, prompted = FALSE, lease_until = "+t.now+" + $3 WHERE seq = $1",
 			r.seq, r.Attempts, term.Milliseconds())
 		t.exec("INSERT INTO acpseller_attempts (job, attempt, node, dir, started_at) VALUES ($1, $2, $3, $4, "+t.now+")",
 			r.seq, r.Attempts, node, []byte(dir))
@@ -66,12 +66,14 @@ func (s *Store) End(ctx context.Context, lease Lease, events []Event, decide Dec
 	})
 }
 
-// Lapsed returns the ids of the running jobs whose leases have run out.
-func (s *Store) Lapsed(ctx context.Context) (ids []string, err error) {
+// Lapsed returns the running jobs whose leases have run out.
+func (s *Store) Lapsed(ctx context.Context) (jobs []Summary, err error) {
 	err = s.read(ctx, func(t *txn) {
-		ids = column[string](t, "SELECT id FROM acpseller_jobs WHERE state = 'running' AND lease_until < "+t.now)
+		for _, r := range t.rows("WHERE state = 'running' AND lease_until < " + t.now) {
+			jobs = append(jobs, r.Summary)
+		}
 	})
-	return ids, err
+	return jobs, err
 }
 
 // Rescue ends a job's attempt as decide says, if its lease has still run out.

@@ -92,7 +92,7 @@ type Record struct {
 // row is a row of acpseller_jobs.
 type row struct {
 	Summary
-	Prompted    bool // in any attempt
+	Prompted    bool // in the last attempt
 	seq, ticket int64
 }
 
