@@ -21,13 +21,13 @@ type display struct {
 
 // display returns the one that the flags ask for. halt stops a job whose events nobody reads.
 func (f *runFlags) display(halt func(error)) *display {
-	printReceipt := func(receipt seller.Receipt) error { return term.JSON(os.Stdout, receipt) }
+	printReceipt := func(receipt seller.Receipt) error { return term.LongJSON(os.Stdout, receipt, len(receipt.Text)) }
 	switch {
 	case f.json:
 		return &display{end: printReceipt}
 	case f.events:
 		return &display{end: printReceipt, event: func(event seller.Event) {
-			if err := term.JSON(os.Stdout, event); err != nil {
+			if err := term.LongJSON(os.Stdout, event, len(event.Text)); err != nil {
 				halt(engine.Errorf(engine.OutputFailed, "the job's events cannot be written: %w", err))
 			}
 		}}

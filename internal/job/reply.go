@@ -25,8 +25,7 @@ type Reply struct {
 
 	mu        sync.Mutex
 	hash      hash.Hash
-	kept      [][]byte // in pieces, since one growing slice would leave several times its size as garbage
-	size      int
+	kept      strings.Builder
 	truncated bool
 }
 
@@ -65,15 +64,11 @@ func (r *Reply) commit(text []byte) {
 	r.mu.Lock()
 	r.hash.Write(text)
 	if !r.truncated {
-		keep := min(len(text), maxKept-r.size)
+		keep := min(len(text), maxKept-r.kept.Len())
 		for r.truncated = keep < len(text); r.truncated && keep > 0 && !utf8.RuneStart(text[keep]); {
 			keep--
 		}
-		if last := len(r.kept) - 1; last < 0 || len(r.kept[last])+keep > maxBatch {
-			r.kept = append(r.kept, nil)
-		}
-		last := &r.kept[len(r.kept)-1]
-		*last, r.size = append(*last, text[:keep]...), r.size+keep
+		r.keep(text[:keep])
 	}
 	r.mu.Unlock()
 	if r.emit != nil {
@@ -81,14 +76,23 @@ func (r *Reply) commit(text []byte) {
 	}
 }
 
+// keep grows in steps of four that end at the limit: append's would leave several times that as garbage.
+func (r *Reply) keep(text []byte) {
+	if before := r.kept.String(); len(before)+len(text) > r.kept.Cap() {
+		room := 1 << 10
+		for room < len(before)+len(text) {
+			room *= 4
+		}
+		r.kept.Reset()
+		r.kept.Grow(room)
+		r.kept.WriteString(before)
+	}
+	r.kept.Write(text)
+}
+
 // Text returns the first 4 MiB of what has been passed on, whether there was more, and the hash of it all.
 func (r *Reply) Text() (text string, truncated bool, sha256 string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	var whole strings.Builder
-	whole.Grow(r.size)
-	for _, piece := range r.kept {
-		whole.Write(piece)
-	}
-	return whole.String(), r.truncated, hex.EncodeToString(r.hash.Sum(nil))
+	return r.kept.String(), r.truncated, hex.EncodeToString(r.hash.Sum(nil))
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -49,29 +50,33 @@ func spell(text string, unsafe func(rune) bool) string {
 }
 
 // JSON prints value on one line. Control characters are escaped, also those that JSON lets stand.
-func JSON[T any](w io.Writer, value T) error {
-	line, err := json.Marshal(value, jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
-	if err != nil {
+func JSON[T any](w io.Writer, value T) error { return LongJSON(w, value, 0) }
+
+// LongJSON is JSON for a value that holds this many bytes of text. It makes room for them once,
+// where a growing buffer would leave several copies of a long reply as garbage.
+func LongJSON[T any](w io.Writer, value T, text int) error {
+	line := bytes.NewBuffer(make([]byte, 0, 1<<10+text*3/2))
+	if err := json.MarshalEncode(jsontext.NewEncoder(line, jsontext.AllowInvalidUTF8(true)), value, json.Deterministic(true)); err != nil {
 		return err
 	}
-	_, err = w.Write(append(escapeControls(line), '\n'))
+	_, err := w.Write(escapeControls(line.Bytes()))
 	return err
 }
 
+// escapeControls returns line itself if it has none.
 func escapeControls(line []byte) []byte {
 	if bytes.IndexByte(line, 0xc2) < 0 && bytes.IndexByte(line, 0x7f) < 0 {
 		return line
 	}
-	out := make([]byte, 0, len(line)+1)
-	for len(line) > 0 {
-		switch {
-		case line[0] == 0x7f:
-			out, line = append(out, `\u007f`...), line[1:]
-		case line[0] == 0xc2 && line[1] < 0xa0:
-			out, line = fmt.Appendf(out, `\u%04x`, line[1]), line[2:]
-		default:
-			out, line = append(out, line[0]), line[1:]
+	var out []byte
+	for {
+		at := bytes.IndexFunc(line, func(r rune) bool { return 0x7f <= r && r < 0xa0 })
+		if at < 0 && out == nil {
+			return line
+		} else if at < 0 {
+			return append(out, line...)
 		}
+		r, size := utf8.DecodeRune(line[at:])
+		out, line = fmt.Appendf(append(out, line[:at]...), `\u%04x`, r), line[at+size:]
 	}
-	return out
 }
