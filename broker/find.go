@@ -6,9 +6,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"strconv"
+	"strings"
 	"unicode/utf16"
 
 	"golang.org/x/text/unicode/norm"
@@ -16,10 +16,15 @@ import (
 
 const maxFolderName = 200
 
-var (
-	sessionIDPattern  = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,127}$`)
-	folderNamePattern = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
-)
+// plainName reports whether name is from one to limit ASCII letters, digits, - and _.
+func plainName(name string, limit int) bool {
+	return name != "" && len(name) <= limit &&
+		!strings.ContainsFunc(name, func(r rune) bool { return !alphanumeric(r) && r != '-' && r != '_' })
+}
+
+func alphanumeric(r rune) bool {
+	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9'
+}
 
 // FindTranscript reads the transcript that Claude keeps for a session that ran in cwd. Getenv is the
 // agent's environment; nil means os.Getenv. A session with no transcript gives the zero Transcript.
@@ -30,7 +35,7 @@ func FindTranscript(getenv func(string) string, cwd, sessionID string) (Transcri
 	if getenv == nil {
 		getenv = os.Getenv
 	}
-	if !sessionIDPattern.MatchString(sessionID) {
+	if !plainName(sessionID, 128) || !alphanumeric(rune(sessionID[0])) {
 		return Transcript{}, unreadable(fmt.Errorf(
 			"session id %q must be a letter or digit followed by at most 127 letters, digits, - and _", sessionID))
 	}
@@ -58,7 +63,7 @@ func FindTranscript(getenv func(string) string, cwd, sessionID string) (Transcri
 func locate(getenv func(string) string, cwd string) (config, folder string, err error) {
 	config = getenv("CLAUDE_CONFIG_DIR")
 	// Claude takes a chosen folder name only together with a chosen configuration folder.
-	if chosen := getenv("CLAUDE_CODE_PROJECT_DIR_NAME"); config != "" && folderNamePattern.MatchString(chosen) {
+	if chosen := getenv("CLAUDE_CODE_PROJECT_DIR_NAME"); config != "" && plainName(chosen, 64) {
 		folder = chosen
 	}
 	if config == "" {
@@ -105,7 +110,7 @@ func folderName(dir string) string {
 	var hash int32
 	for _, unit := range utf16.Encode([]rune(dir)) {
 		hash = 31*hash + int32(unit)
-		if 'a' <= unit && unit <= 'z' || 'A' <= unit && unit <= 'Z' || '0' <= unit && unit <= '9' {
+		if alphanumeric(rune(unit)) {
 			name = append(name, byte(unit))
 		} else {
 			name = append(name, '-')

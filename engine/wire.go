@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Wire says which model ids may appear in a job's traffic and in its agent's reports.
@@ -50,11 +51,13 @@ func (w Wire) VerifyResponse(requested, answered string) error {
 	return nil
 }
 
-var snapshotDate = regexp.MustCompile(
-	`^-20\d\d(?:(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])|-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12]\d|3[01]))$`)
+var snapshotDate = sync.OnceValue(func() *regexp.Regexp {
+	const month, day = `(?:0[1-9]|1[0-2])`, `(?:0[1-9]|[12]\d|3[01])`
+	return regexp.MustCompile(`^-20\d\d(?:` + month + day + `|-` + month + `-` + day + `)$`)
+})
 
 func (w Wire) serves(requested, answered string) bool {
-	if rest, ok := strings.CutPrefix(answered, requested); ok && (rest == "" || snapshotDate.MatchString(rest)) {
+	if rest, ok := strings.CutPrefix(answered, requested); ok && (rest == "" || snapshotDate().MatchString(rest)) {
 		return true
 	}
 	return slices.Contains(w.ServedAs, answered) || slices.Contains(w.Targets[requested], answered)
