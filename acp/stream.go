@@ -95,7 +95,7 @@ func (s stream) serve(f frame.Frame) error {
 		}
 		answer = frame.Response(f.ID, permissionResult(s.handler.Permission(request)))
 	default:
-		answer = frame.Failure(f.ID, CodeMethodNotFound, "Method not found", nil)
+		answer = frame.Failure(f.ID, codeMethodNotFound, "Method not found", nil)
 	}
 	if s.send(answer) > maxBacklog {
 		return fmt.Errorf("%w: it goes on sending requests, with 8 MiB of answers unread", ErrProtocol)

@@ -61,7 +61,7 @@ func (d *UpdateDecoder) Repeat(line []byte) *Update {
 		!bytes.HasPrefix(line, d.before) || !bytes.HasSuffix(line, d.after) {
 		return nil
 	}
-	text, err := jsontext.AppendUnquote(d.text[:0], line[len(d.before):len(line)-len(d.after)])
+	text, err := frame.Unquote(d.text, line[len(d.before):len(line)-len(d.after)])
 	if err != nil {
 		return nil
 	}
@@ -143,7 +143,7 @@ func (d *UpdateDecoder) chunk(line []byte, content frame.Raw) error {
 		return errors.New("a text chunk has no text")
 	}
 	// The string's syntax has been checked, so the only error left is a lone surrogate, now replaced.
-	d.text, _ = jsontext.AppendUnquote(d.text[:0], block.Text)
+	d.text, _ = frame.Unquote(d.text, block.Text)
 	d.update.Text = d.text
 	if start, ok := offsetIn(line, block.Text); ok && len(line)-len(block.Text) <= 4<<10 {
 		d.before = append(d.before, line[:start]...)

@@ -14,7 +14,7 @@ const MaxSize = 64 << 20
 // ErrTooLarge ends a stream whose next line is longer than MaxSize.
 var ErrTooLarge = errors.New("a frame is past the limit of 64 MiB")
 
-// Lines splits a stream into lines. It starts small, since a host may hold a thousand.
+// Lines splits a stream into lines. It starts with room for what a pipe holds, and no more: a host may have a thousand.
 type Lines struct {
 	scanner  *bufio.Scanner
 	searched int // a long line arrives in many reads; this keeps the search linear
@@ -25,7 +25,7 @@ type Lines struct {
 func NewLines(r io.Reader) *Lines {
 	lines := &Lines{scanner: bufio.NewScanner(r)}
 	// The odd byte lets the doubling buffer reach the limit, line end included, with no further copy.
-	lines.scanner.Buffer(make([]byte, 16<<10+1), MaxSize+len("\r\n"))
+	lines.scanner.Buffer(make([]byte, 64<<10+1), MaxSize+len("\r\n"))
 	lines.scanner.Split(lines.split)
 	return lines
 }

@@ -69,3 +69,30 @@ func TestAnOutboxNeverBlocksItsSenderAndKeepsTheOrder(t *testing.T) {
 		equal(t, "backlogs after a failure", []int{0, 0}, []int{out.Send([]byte("a")), out.Send([]byte("b"))})
 	})
 }
+
+// cramped takes only room bytes without waiting.
+type cramped struct {
+	*io.PipeWriter
+	room  int
+	taken []byte
+}
+
+func (c *cramped) TryWrite(b []byte) int {
+	n := min(len(b), c.room)
+	c.room, c.taken = c.room-n, append(c.taken, b[:n]...)
+	return n
+}
+
+func TestAnOutboxWritesWhatFitsAtOnceAndNothingOvertakesTheRest(t *testing.T) {
+	r, pipe := io.Pipe()
+	w := &cramped{PipeWriter: pipe, room: 6}
+	out := NewOutbox(w)
+	out.Send([]byte("one"))
+	out.Send([]byte("two"))
+	w.room = 100
+	out.Send([]byte("three"))
+	equal(t, "written at once", "one\ntw", string(w.taken))
+	rest := make([]byte, len("o\nthree\n"))
+	_, _ = io.ReadFull(r, rest)
+	equal(t, "written later", "o\nthree\n", string(rest))
+}

@@ -9,6 +9,8 @@ import (
 // reading cannot stop us from reading it. The sender bounds the backlog, by what Send returns or by Wait.
 type Outbox struct {
 	w io.Writer
+	// try, if w has it, spares a hand-over to another goroutine for each line that w has room for.
+	try func([]byte) int
 
 	mu      sync.Mutex
 	changed sync.Cond
@@ -19,9 +21,15 @@ type Outbox struct {
 	failed  bool
 }
 
+// TryWriter is a writer that can take what it has room for without blocking, and say how much that was.
+type TryWriter interface{ TryWrite(b []byte) int }
+
 // NewOutbox writes to w. After an error from w, or Close, it drops all that it is sent.
 func NewOutbox(w io.Writer) *Outbox {
 	o := &Outbox{w: w}
+	if w, ok := w.(TryWriter); ok {
+		o.try = w.TryWrite
+	}
 	o.changed.L = &o.mu
 	return o
 }
@@ -35,8 +43,13 @@ func (o *Outbox) Send(line []byte) int {
 	}
 	backlog := len(o.queued)
 	o.queued = append(append(o.queued, line...), '\n')
-	if !o.running {
-		o.running = true
+	if o.running {
+		return backlog
+	}
+	if o.try != nil {
+		o.queued = o.queued[:copy(o.queued, o.queued[o.try(o.queued):])]
+	}
+	if o.running = len(o.queued) > 0; o.running {
 		go o.flush()
 	}
 	return backlog

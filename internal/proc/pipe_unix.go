@@ -8,6 +8,32 @@ import (
 	"syscall"
 )
 
+// read is stdout.Read, by way of sysRead while the agent sends one frame at a time. A flood goes the
+// ordinary way, since a reader that never waits can be preempted only if the scheduler hears from it.
+func (p *Process) read(b []byte) (n int, err error) {
+	raw, err := p.stdout.SyscallConn()
+	if err != nil {
+		return 0, err
+	}
+	if stopped := raw.Read(func(fd uintptr) bool {
+		if p.readsSinceWait++; p.readsSinceWait <= 2 {
+			n, err = sysRead(fd, b)
+		} else {
+			n, err = syscall.Read(int(fd), b)
+		}
+		if err == syscall.EAGAIN {
+			p.readsSinceWait = 0
+		}
+		return err != syscall.EAGAIN
+	}); stopped != nil {
+		return 0, stopped
+	}
+	if n == 0 && len(b) > 0 {
+		return 0, io.EOF
+	}
+	return max(n, 0), err
+}
+
 // readNow reads what a pipe holds, whatever its deadline. An empty pipe gives 0 and no error.
 func readNow(pipe *os.File, b []byte) (n int, err error) {
 	raw, err := pipe.SyscallConn()
@@ -24,6 +50,14 @@ func readNow(pipe *os.File, b []byte) (n int, err error) {
 		return 0, io.EOF
 	}
 	return max(n, 0), err
+}
+
+// TryWrite writes as much to the agent's stdin as fits at once. It leaves any error for Write to meet.
+func (p *Process) TryWrite(b []byte) (n int) {
+	if raw, err := p.stdin.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { n, _ = sysWrite(fd, b) })
+	}
+	return max(n, 0)
 }
 
 // follow keeps the end of pipe until that ends or its deadline passes.

@@ -2,6 +2,8 @@ package proc
 
 import "os"
 
+func (p *Process) read(b []byte) (int, error) { return p.stdout.Read(b) }
+
 // readNow is a plain read: the job object has ended every writer by the time that it is used.
 func readNow(pipe *os.File, b []byte) (int, error) { return pipe.Read(b) }
 

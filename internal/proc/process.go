@@ -26,7 +26,7 @@ type Process struct {
 	tail                  tail
 
 	exited, stderrDone, gone chan struct{}
-	drained                  int
+	drained, readsSinceWait  int
 	stop                     sync.Once
 }
 
@@ -86,7 +86,7 @@ func (p *Process) run(started chan<- error) {
 
 // Read ends once the agent has exited and its output is read, even if a child still holds the pipe.
 func (p *Process) Read(b []byte) (int, error) {
-	n, err := p.stdout.Read(b)
+	n, err := p.read(b)
 	if !errors.Is(err, os.ErrDeadlineExceeded) {
 		return n, err
 	}

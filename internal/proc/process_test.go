@@ -68,6 +68,18 @@ func TestAllOutputCanBeReadAfterTheTreeHasGone(t *testing.T) {
 	equal(t, "ending", []string{"4000", "why\n", "exit status 3"}, []string{fmt.Sprint(len(out)), p.Stderr(), p.Status()})
 }
 
+func TestAnAgentThatDoesNotReadCannotBlockTryWrite(t *testing.T) {
+	p, _ := shell(t, `echo ready; exec sleep 600`)
+	awaitLine(t, p)
+	huge := make([]byte, 8<<20)
+	first := p.TryWrite(huge)
+	equal(t, "took a part", true, 0 < first && first < len(huge))
+	equal(t, "taken when full", 0, p.TryWrite(huge))
+	_ = p.cmd.Process.Kill()
+	p.Stop()
+	equal(t, "taken when gone", 0, p.TryWrite(huge))
+}
+
 func TestStderrIsAlwaysDrainedAndItsEndKeptUpToTheMoment(t *testing.T) {
 	p, _ := shell(t, `head -c 3000000 /dev/zero >&2; printf last >&2; echo ready; cat`)
 	awaitLine(t, p)

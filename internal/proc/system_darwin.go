@@ -36,3 +36,6 @@ func environ(pid int) []byte {
 	environ, _ := unix.SysctlRaw("kern.procargs2", pid)
 	return environ
 }
+
+func sysRead(fd uintptr, b []byte) (int, error)  { return syscall.Read(int(fd), b) }
+func sysWrite(fd uintptr, b []byte) (int, error) { return syscall.Write(int(fd), b) }

@@ -6,12 +6,26 @@ import (
 	"strconv"
 	"syscall"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
 func attributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+}
+
+// sysRead and sysWrite are for descriptors that never block. They do not tell the scheduler of the call,
+// which would wake its monitor thread for each frame of an agent that asks and waits.
+func sysRead(fd uintptr, b []byte) (int, error)  { return transfer(syscall.SYS_READ, fd, b) }
+func sysWrite(fd uintptr, b []byte) (int, error) { return transfer(syscall.SYS_WRITE, fd, b) }
+
+func transfer(call, fd uintptr, b []byte) (int, error) {
+	n, _, errno := syscall.RawSyscall(call, fd, uintptr(unsafe.Pointer(unsafe.SliceData(b))), uintptr(len(b)))
+	if errno != 0 {
+		return -1, errno
+	}
+	return int(n), nil
 }
 
 // Adopt makes every orphan of this process's descendants its child, and every child a part of the
