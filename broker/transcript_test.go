@@ -41,6 +41,18 @@ func TestATranscriptGivesItsNewestMainThreadModel(t *testing.T) {
 	}
 }
 
+func TestOnlyClaudesOwnSpellingOfAnIDHasAFamily(t *testing.T) {
+	for model, want := range map[string]string{
+		"claude-haiku-4-5-20251001": "haiku", "claude-sonnet-5-5": "sonnet", "claude-opus-4-6[1m]": "opus",
+		"": "", "opus": "", "claude-opus": "", "claude-opusplan-1": "", "Claude-Opus-4-6": "", " claude-opus-4-6": "",
+		"claude-3-5-sonnet-20241022": "", "anthropic/claude-opus-4-6": "", "us.anthropic.claude-opus-4-6-v1": "", "qwen-opus-distill": "",
+	} {
+		if got := familyOf(model); got != want {
+			t.Errorf("the family of %q is %q, want %q", model, got, want)
+		}
+	}
+}
+
 func TestOnlyWholeRecordsInsideTheWindowCount(t *testing.T) {
 	window := answer("a") + strings.Repeat("\n", tailBytes-len(answer("a")))
 	for name, test := range map[string]struct{ content, want string }{
@@ -138,7 +150,7 @@ func TestATranscriptIsFoundWhereClaudeKeepsIt(t *testing.T) {
 
 func TestASessionIDCannotLeaveItsFolder(t *testing.T) {
 	s := newSession(t)
-	for _, id := range []string{"", "..", "../" + folderName(s.cwd) + "/s1", `a\b`, "/s1", "-s1", "s1\n", "s1\x00", strings.Repeat("a", 129)} {
+	for _, id := range []string{"", "..", "../" + folderName(s.cwd) + "/s1", `a\b`, "/s1", "-s1", "_s1", "sé", "s1\n", "s1\x00", strings.Repeat("a", 129)} {
 		_, err := s.find(id)
 		wantRefusal(t, err, TranscriptUnreadable, "session id")
 	}

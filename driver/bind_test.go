@@ -84,6 +84,21 @@ func TestADialectsTitleAndModeGoBeforeTheModel(t *testing.T) {
 	equal(t, "writes", []string{"mode=default", "model=beta"}, scripted.Writes(received))
 }
 
+// A guarded client may have chosen another mode since, which a change of model must not take back.
+func TestADialectsModeIsWrittenOnlyByTheFirstBind(t *testing.T) {
+	agent := start(t, scripted.Script{
+		Options: []scripted.Option{scripted.Models("alpha", "beta"), {ID: "mode", Category: "mode", Current: "auto", Values: []string{"default", "plan"}}},
+	}, driver.Dialect{Mode: "default"})
+	session := agent.open(driver.SessionOptions{})
+	_, err := session.Bind(t.Context(), engine.Selection{Model: "gamma"}) // a refusal is no first Bind
+	equal(t, "code", engine.ModelNotOffered, codeOf(t, err))
+	for _, want := range []engine.Selection{beta, {Model: "alpha", Mode: "plan"}, beta} {
+		_, err := session.Bind(t.Context(), want)
+		must(t, err)
+	}
+	equal(t, "writes", []string{"mode=default", "model=beta", "mode=plan", "model=alpha", "model=beta"}, scripted.Writes(agent.received()))
+}
+
 func TestALegacyAgentIsBoundOnlyBehindAGateway(t *testing.T) {
 	agent := start(t, scripted.Script{Legacy: []string{"alpha", "beta"}}, driver.Dialect{})
 	session := agent.open(driver.SessionOptions{Enforced: true})
