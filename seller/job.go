@@ -47,8 +47,8 @@ type Job struct {
 	Upstream string // the provider's base URL; empty means as the user's own settings have it
 	// WireModel is the model's id at the provider, where the profile cannot derive it.
 	WireModel string
-	// AllowModels are further wire ids that the agent may use beside the job's.
-	AllowModels []string
+	// OtherWireModels are wire ids that the agent may use beside the job's, such as that of a subagent.
+	OtherWireModels []string
 	// ServedAs are further names under which the provider may answer.
 	ServedAs []string
 

@@ -148,7 +148,7 @@ func (j Job) spec(onViolation func(error)) job.Spec {
 	return job.Spec{
 		Agent: j.Agent, Model: j.Model, Dir: j.Dir, Env: j.Env, MCPServers: j.MCPServers,
 		AllowCommands: j.AllowCommands, TrustJobSettings: j.TrustJobSettings, StartTimeout: j.StartTimeout,
-		Enforce: j.Enforce, Upstream: j.Upstream, WireModel: j.WireModel, AllowModels: j.AllowModels,
+		Enforce: j.Enforce, Upstream: j.Upstream, WireModel: j.WireModel, AllowModels: j.OtherWireModels,
 		ServedAs: j.ServedAs, Catalog: j.Catalog, OnViolation: onViolation, Logger: j.Logger,
 	}
 }

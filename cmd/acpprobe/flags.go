@@ -45,7 +45,7 @@ func (f *jobFlags) add(cmd *cobra.Command) {
 	flags.BoolVar(&j.Enforce, "enforce", false, "send model requests through a gateway that blocks other models and holds the key")
 	flags.StringVar(&j.Upstream, "upstream", "", "the provider's base `URL` for --enforce (default: as your own settings have it)")
 	flags.StringVar(&j.WireModel, "wire-model", "", "the model's `ID` at the provider, where that differs")
-	flags.Var((*idList)(&j.AllowModels), "allow-model", "a further wire `ID` that the agent may use; repeatable")
+	flags.Var((*idList)(&j.OtherWireModels), "allow-model", "a further wire `ID` that the agent may use; repeatable")
 	flags.Var((*idList)(&j.ServedAs), "served-as", "a further `ID` under which the provider may answer; repeatable")
 	flags.StringVar(&f.catalog, "catalog", "", "a model broker's catalog, as a `URL|FILE`")
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "log to stderr, also what the agent prints between frames")
@@ -142,7 +142,7 @@ func (f *jobFlags) spec() job.Spec {
 	return job.Spec{
 		Agent: j.Agent, Model: j.Model, Dir: j.Dir, Env: j.Env, MCPServers: j.MCPServers, TrustJobSettings: j.TrustJobSettings,
 		StartTimeout: j.StartTimeout, Enforce: j.Enforce, Upstream: j.Upstream, WireModel: j.WireModel,
-		AllowModels: j.AllowModels, ServedAs: j.ServedAs, Catalog: j.Catalog, Logger: j.Logger,
+		AllowModels: j.OtherWireModels, ServedAs: j.ServedAs, Catalog: j.Catalog, Logger: j.Logger,
 	}
 }
 

@@ -142,7 +142,7 @@ func (n *Node) job(o offer.Offer, dir string) (j seller.Job, name string, err er
 	}
 	j.Permissions, j.StartTimeout = n.config.Permissions.Permissions, n.config.StartTimeout.Duration
 	wire := agent.Wire[o.Model]
-	j.Enforce, j.Upstream, j.WireModel, j.AllowModels, j.ServedAs = n.config.Enforce, agent.Upstream, wire.ID, wire.Allow, wire.ServedAs
+	j.Enforce, j.Upstream, j.WireModel, j.OtherWireModels, j.ServedAs = n.config.Enforce, agent.Upstream, wire.ID, wire.Allow, wire.ServedAs
 	j.Logger = seller.NewLogger(warnings{n.logger.With("job", short(o.ID)).Handler()})
 	return j, agent.Name, nil
 }
