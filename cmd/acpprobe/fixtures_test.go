@@ -213,3 +213,11 @@ func (t ticking) Write(line []byte) (int, error) {
 	defer t.tick()
 	return os.Stdout.Write(line)
 }
+
+// The fixtures are recorded again from time to time. This recording never is.
+func TestARecordingOfFormatVersionOneStillReplays(t *testing.T) {
+	got := invocation{args: []string{"run", "--json", "--model", "gpt-5.4", "--replay", "testdata/recording-v1.jsonl", "Hi"}, env: []string{"HOME=" + t.TempDir()}}.run(t)
+	if diff := cmp.Diff(verdictOn{0, "", "gpt-5.4", "bound", true}, verdictOf(got, got.receipt(t))); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}

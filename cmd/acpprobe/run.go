@@ -49,7 +49,7 @@ exactly it back. The reply goes to stdout, and progress and the verdict to stder
 	f.addSession(cmd)
 	flags, j := cmd.Flags(), &f.job
 	flags.StringVar(&f.promptFile, "prompt-file", "", "read the prompt from `FILE`; - is stdin")
-	flags.TextVar(&j.Permissions, "permissions", driver.PermitRead, "which tools may run: `deny|read|all`")
+	flags.TextVar(&j.Permissions, "permissions", driver.PermitRead, "which tools may run, as a `POLICY`: deny, read (also search and think) or all")
 	flags.BoolVar(&j.AllowCommands, "allow-commands", false, "let the agent run a prompt that starts with / as a command")
 	flags.BoolVar(&f.json, "json", false, "print the receipt on stdout, and nothing else")
 	flags.BoolVar(&f.events, "events", false, "print progress as JSON lines, the last of which is the receipt")

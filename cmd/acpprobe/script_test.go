@@ -1,0 +1,67 @@
+//go:build unix && !live && !record
+
+package main
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/btcsuite/btcd/btcec/v2"
+	"github.com/btcsuite/btcd/btcec/v2/schnorr"
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+// TestTranscripts runs testdata/*.txtar. Their command "agent" is the scripted agent.
+func TestTranscripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{Dir: "testdata", RequireExplicitExec: true, Cmds: map[string]func(*testscript.TestScript, bool, []string){
+		"exits": exits, "sign": sign, "resave": resave,
+		"receipt": func(ts *testscript.TestScript, _ bool, args []string) { // receipt FILE: its last line fits the schema
+			lines := strings.Split(strings.TrimSpace(ts.ReadFile(args[0])), "\n")
+			ts.Check(validate(t, []byte(lines[len(lines)-1])))
+		},
+	}})
+}
+
+// exits CODE COMMAND ARG... runs a command that must exit with that code.
+func exits(ts *testscript.TestScript, _ bool, args []string) {
+	err := ts.Exec(args[1], args[2:]...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || strconv.Itoa(exit.ExitCode()) != args[0] {
+		ts.Fatalf("it ended with %v, not with exit code %s", err, args[0])
+	}
+}
+
+// resave FILE saves a file again as an editor on Windows might.
+func resave(ts *testscript.TestScript, _ bool, args []string) {
+	text := "\ufeff" + strings.ReplaceAll("\n"+ts.ReadFile(args[0])+"\n", "\n", "\r\n")
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(text), 0o600))
+}
+
+// sign NAME KEY KIND TAG... writes the event NAME.json, and sets $NAME to its id and $NAME_by to its signer.
+// A tag has | between its strings.
+func sign(ts *testscript.TestScript, _ bool, args []string) {
+	secret, err := hex.DecodeString(strings.TrimSpace(ts.ReadFile(args[1])))
+	ts.Check(err)
+	key, public := btcec.PrivKeyFromBytes(secret)
+	var tags [][]string
+	for _, tag := range args[3:] {
+		tags = append(tags, strings.Split(tag, "|"))
+	}
+	encoded, err := json.Marshal(tags)
+	ts.Check(err)
+	signer := hex.EncodeToString(schnorr.SerializePubKey(public))
+	id := sha256.Sum256(fmt.Appendf(nil, `[0,%q,1700000000,%s,%s,""]`, signer, args[2], encoded))
+	signature, err := schnorr.Sign(key, id[:])
+	ts.Check(err)
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]+".json"), fmt.Appendf(nil, "{\n  \"id\": \"%x\",\n  \"pubkey\": %q,\n  \"created_at\": 1700000000,\n"+
+		"  \"kind\": %s,\n  \"tags\": %s,\n  \"content\": \"\",\n  \"sig\": \"%x\"\n}\n", id, signer, args[2], encoded, signature.Serialize()), 0o600))
+	ts.Setenv(args[0], hex.EncodeToString(id[:]))
+	ts.Setenv(args[0]+"_by", signer)
+}
