@@ -1,7 +1,6 @@
 version: "2"
 run:
   tests: true
-  build-tags: [live, record]
 linters:
   default: standard
   enable: [bodyclose, copyloopvar, errorlint, misspell, nilerr, nolintlint, unconvert, unparam, usestdlibvars]
