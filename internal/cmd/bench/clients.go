@@ -14,7 +14,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 )
 
 //go:embed client.mjs
@@ -24,8 +23,8 @@ var sdkClient []byte
 type client struct {
 	name, version string
 	args          func(prompt string) []string
-	// ending is what its output must end with, but for a line end, or it has skipped a part of the work.
-	ending func(load) string
+	// check fails if the output shows that a part of the work was skipped.
+	check func(output []byte, l load) error
 }
 
 // The places of the clients in every list.
@@ -47,14 +46,14 @@ func setUp(dir, tools string) (all [clientCount]client, err error) {
 	}
 	all[ours] = client{"acpprobe", "", func(prompt string) []string {
 		return append([]string{filepath.Join(dir, "acpprobe"), "run", "--model", "beta", "--json", prompt, "--"}, agent()...)
-	}, nil}
+	}, checkReceipt}
 	all[sdk] = client{"TypeScript SDK", sdkVersion, func(prompt string) []string {
 		return append([]string{node, script, "beta", prompt}, agent()...)
-	}, func(l load) string { return fmt.Sprint(l.replyLength(), " ", granted) }}
+	}, func(output []byte, l load) error { return checkEnd(output, fmt.Sprint(l.replyLength(), " ", granted)) }}
 	all[acpx] = client{"acpx", acpxVersion, func(prompt string) []string {
 		return []string{node, filepath.Join(acpxModules, ".bin", "acpx"), "--agent", quoted(agent()),
 			"--model", "beta", "--approve-all", "--format", "quiet", "exec", prompt}
-	}, func(load) string { return granted }}
+	}, func(output []byte, _ load) error { return checkEnd(output, granted) }}
 	return all, errors.Join(os.WriteFile(script, sdkClient, 0o600), os.Symlink(sdkModules, filepath.Join(dir, "node_modules")))
 }
 
@@ -88,19 +87,20 @@ func (c client) run(ctx context.Context, dir string, l load) (cost, error) {
 	return took, nil
 }
 
-func (c client) check(output []byte, l load) error {
-	if c.ending != nil {
-		if !bytes.HasSuffix(bytes.TrimSpace(output), []byte(c.ending(l))) {
-			return errors.New("the reply is not the agent's")
-		}
-		return nil
+func checkEnd(output []byte, end string) error {
+	if !bytes.HasSuffix(bytes.TrimSpace(output), []byte(end)) {
+		return errors.New("the reply is not the agent's")
 	}
+	return nil
+}
+
+func checkReceipt(output []byte, l load) error {
 	hash := sha256.New()
 	for piece := range l.reply {
 		_, _ = io.WriteString(hash, piece)
 	}
 	for _, member := range []string{`"outcome":"completed"`, `"bound":{"model":"beta"}`, fmt.Sprintf(`"text_sha256":"%x"`, hash.Sum(nil))} {
-		if !strings.Contains(string(output), member) {
+		if !bytes.Contains(output, []byte(member)) {
 			return fmt.Errorf("the receipt lacks %s", member)
 		}
 	}
