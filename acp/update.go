@@ -44,7 +44,8 @@ type ToolCall struct {
 	Status Text
 }
 
-// UpdateDecoder decodes the updates of one stream. Its zero value is ready.
+// UpdateDecoder decodes the updates of one stream, for a caller that reads the lines itself;
+// a Conn has its own. Its zero value is ready.
 //
 // Nearly all of a long reply is chunks that differ only in their text. So it keeps the bytes before
 // and after the text of the last chunk that it decoded in full. A line made of those same bytes round

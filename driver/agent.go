@@ -1,7 +1,10 @@
 // Package driver starts an ACP agent, binds a session to exactly one model, and runs turns on it.
 //
 // The types enforce the order: an Agent opens a Session, a Session binds, and only the Bound that
-// the engine's verdict yields can prompt. Every error is an *engine.Error.
+// the engine's verdict yields can prompt. Every error of theirs is an *engine.Error.
+//
+// Begin with [Start], or with a [Proxy] if you hold the connection yourself. For one prompt and its
+// receipt, package seller does all the steps.
 package driver
 
 import (
