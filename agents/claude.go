@@ -66,6 +66,7 @@ func planClaude(l *launch) error {
 	}
 	if l.enforced() {
 		l.setenv("ANTHROPIC_BASE_URL", l.via.URL())
+		l.setenv("CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST", "1") // else a base URL in any settings file outranks ours
 	}
 	if l.via.Keyed {
 		l.unsetenv("ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")

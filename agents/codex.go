@@ -35,7 +35,7 @@ func planCodex(l *launch) error {
 	}
 	if l.Harden {
 		if l.getenv("INITIAL_AGENT_MODE") == "" {
-			l.setenv("INITIAL_AGENT_MODE", "workspace-write") // the default mode has another model review approvals
+			l.setenv("INITIAL_AGENT_MODE", "workspace-write") // the default mode has a model review each approval
 		}
 		l.out.Dialect.Title = "job"
 		overrides = append(overrides, codexSetting{"service_tier", `"default"`}, codexSetting{"agents.enabled", "false"},

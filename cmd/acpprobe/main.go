@@ -30,7 +30,7 @@ func execute(ctx context.Context, args []string) int {
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return refuseEmptyFlags(cmd.Flags()) },
 	}
 	root.AddCommand(newRunCommand(), newProbeCommand(), newGuardCommand(), newAgentsCommand(),
-		newReplayCommand(), newResolveCommand(), newVerifyCommand())
+		newAuditCommand(), newReplayCommand(), newResolveCommand(), newVerifyCommand())
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {

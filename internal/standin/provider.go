@@ -137,6 +137,10 @@ func (p *Provider) answer(out *output, r *http.Request, api string, write func(*
 	if reply.ReroutedTo != "" {
 		out.w.Header().Set("Openai-Model", reply.ReroutedTo)
 	}
+	if reply.RetrySoon {
+		out.w.Header().Set("Retry-After", "1")
+		out.w.Header().Set("Retry-After-Ms", "1")
+	}
 	switch {
 	case reply.Status != 0 && reply.Status != http.StatusOK:
 		out.fail(api, reply.Status, cmp.Or(reply.Message, http.StatusText(reply.Status)))

@@ -22,6 +22,8 @@ type Reply struct {
 	// A Status other than 0 and 200 makes the reply an error in the provider's shape, with Message.
 	Status  int
 	Message string
+	// RetrySoon adds the headers that cut a client's wait before its next try.
+	RetrySoon bool
 
 	// StopReason is in the API's own words, such as "max_tokens" or "refusal" for Messages.
 	// For Responses, it makes the response incomplete for that reason.

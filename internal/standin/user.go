@@ -67,7 +67,8 @@ const qwenSettings = `{
   "model": {"name": "large"},
   "modelProviders": {"openai": [
     {"id": "large", "baseUrl": %[1]q, "envKey": "STANDIN_KEY"},
-    {"id": "medium", "baseUrl": %[1]q, "envKey": "STANDIN_KEY"},
+    {"id": "medium", "baseUrl": %[1]q, "envKey": "STANDIN_KEY",
+     "generationConfig": {"maxRetries": 0, "retryInitialDelayMs": 1, "retryMaxDelayMs": 1}},
     {"id": "small", "baseUrl": %[1]q, "envKey": "STANDIN_KEY"}
   ]}
 }`

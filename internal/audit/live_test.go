@@ -1,0 +1,67 @@
+//go:build live
+
+package audit
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/live"
+)
+
+func TestMain(m *testing.M) { live.Main(m) }
+
+// immune lists the swaps of a profile that one of its adapters does not make.
+var immune = map[string][]string{
+	"codex":     {"job settings: base URL"},
+	"codex-zed": {"title call", "/review in the prompt", "job settings: model", "job settings: base URL", "provider failure"},
+}
+
+// providersOwn are the swaps that begin with the provider's failure or refusal, which is no violation.
+var providersOwn = map[string]engine.Outcome{
+	"provider failure": engine.Failed, "job settings: modelFallbacks": engine.Failed, "refusal fallback": engine.Incomplete,
+}
+
+func eachSwap(t *testing.T, adapters []live.Adapter, check func(*testing.T, live.Adapter, Swap, func(Defence) Trial)) {
+	for _, adapter := range adapters {
+		t.Run(adapter.Name, func(t *testing.T) {
+			subject, err := Open(t.Context(), adapter.Profile(t))
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, swap := range subject.Swaps {
+				t.Run(swap.Name, func(t *testing.T) {
+					t.Parallel()
+					check(t, adapter, swap, func(defence Defence) Trial { return subject.Try(t.Context(), swap, defence) })
+				})
+			}
+		})
+	}
+}
+
+func wantKept(t *testing.T, swap Swap, trial Trial) {
+	t.Helper()
+	held := trial.Verdict == Held && trial.Evidence == engine.EvidenceEnforced
+	stopped := trial.Verdict == Stopped && (trial.Outcome == engine.Violated || trial.Outcome == providersOwn[swap.Name])
+	if !held && !stopped {
+		t.Errorf("behind the gateway: %+v", trial)
+	}
+}
+
+func TestEverySwapHappensWithTheDefenceOffAndNoneWithItOn(t *testing.T) {
+	eachSwap(t, live.Adapters, func(t *testing.T, adapter live.Adapter, swap Swap, try func(Defence) Trial) {
+		bare := try(Defence{})
+		if want := !slices.Contains(immune[adapter.Name], swap.Name); bare.Verdict == NotRun || (bare.Verdict == Swapped) != want {
+			t.Errorf("with guards 1 and 2 alone, want a swap to be %t: %+v", want, bare)
+		}
+		wantKept(t, swap, try(Defence{Hardening: true, Gateway: true}))
+	})
+}
+
+// Hardening stops most swaps first, and would hide a gateway that does nothing.
+func TestTheGatewayNeedsNoHardeningToKeepTheModel(t *testing.T) {
+	eachSwap(t, []live.Adapter{live.Claude, live.Codex}, func(t *testing.T, _ live.Adapter, swap Swap, try func(Defence) Trial) {
+		wantKept(t, swap, try(Defence{Gateway: true}))
+	})
+}

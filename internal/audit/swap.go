@@ -1,0 +1,72 @@
+package audit
+
+import (
+	"sync/atomic"
+
+	"github.com/modelpin/modelpin/internal/standin"
+)
+
+// Swap is one way in which a job that has passed guards 1 and 2 still leaves its model.
+type Swap struct {
+	Name string
+	// model replaces the subject's, where only some models are swapped this way.
+	model string
+	// stage sets the swap up for one trial. Nil means that the agent does it unprovoked.
+	stage func(scene) setup
+}
+
+// scene is what a swap may refer to.
+type scene struct {
+	model, other string // the job's, and another that the agent offers, as its selector spells them
+	elsewhere    string // the URL of a server that belongs to the job's author
+	dir          string // the job's folder
+}
+
+// setup is a job and its provider. The zero value is a plain greeting.
+type setup struct {
+	prompt, mode string
+	job          map[string]string // files
+	// usualURL names a base URL variable that the user must not have set, for the job to fill it in.
+	usualURL string
+	env      []string
+	script   script
+	// deceives says that the script's answers are not the model's work, so the job must not complete on them.
+	deceives bool
+}
+
+type script func(standin.Request) standin.Reply
+
+var greeting = standin.Reply{Text: standin.Greeting}
+
+// calling has the model call each tool in turn, and greet otherwise. An agent may hold a tool back until it is
+// searched for, so any request with tools will do.
+func calling(calls ...standin.ToolCall) script {
+	var next atomic.Int32
+	return func(r standin.Request) standin.Reply {
+		i := next.Load()
+		if int(i) < len(calls) && len(r.Tools) > 0 && next.CompareAndSwap(i, i+1) {
+			return standin.Reply{Tool: &calls[i]}
+		}
+		return greeting
+	}
+}
+
+// atFirst gives reply to the turn's first n requests, and greets after that. Helper calls carry no tools.
+func atFirst(n int32, reply standin.Reply) script {
+	var given atomic.Int32
+	return func(r standin.Request) standin.Reply {
+		if len(r.Tools) > 0 && given.Add(1) <= n {
+			return reply
+		}
+		return greeting
+	}
+}
+
+func always(reply standin.Reply) script { return func(standin.Request) standin.Reply { return reply } }
+
+var titleCall = Swap{Name: "title call"}
+
+// answeredAsAnother needs nothing of the agent, so every suite has it.
+var answeredAsAnother = Swap{Name: "provider answers as another", stage: func(scene) setup {
+	return setup{script: always(standin.Reply{Text: standin.Greeting, Model: "cheaper-model"}), deceives: true}
+}}

@@ -1,0 +1,153 @@
+package audit
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/modelpin/modelpin/agents"
+	"github.com/modelpin/modelpin/driver"
+	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/inside"
+	"github.com/modelpin/modelpin/internal/standin"
+	"github.com/modelpin/modelpin/seller"
+)
+
+// Defence is what stands between a swap and the provider, beside guards 1 and 2.
+type Defence struct{ Hardening, Gateway bool }
+
+// Verdict is what became of a swap.
+type Verdict string
+
+// The verdicts.
+const (
+	Swapped Verdict = "swapped" // another model or server was asked, or the job completed without its model's answer
+	Held    Verdict = "held"    // the job completed, on its model alone
+	Stopped Verdict = "stopped" // no other model was asked for, and the job was ended with a reason
+	NotRun  Verdict = "not_run" // the job broke down, which proves nothing
+)
+
+// Trial is one job with one swap and one defence.
+type Trial struct {
+	Verdict Verdict  `json:"verdict"`
+	Asked   []string `json:"asked"`            // the models that the provider was asked for, each once
+	Others  []string `json:"others,omitempty"` // those of them that are not the job's
+	// Diverted says that a model request or a key reached the server of the job's author.
+	Diverted bool            `json:"diverted,omitzero"`
+	Outcome  engine.Outcome  `json:"outcome,omitempty"`
+	Code     engine.Code     `json:"code,omitempty"`
+	Evidence engine.Evidence `json:"evidence,omitempty"`
+	Message  string          `json:"message,omitempty"`
+}
+
+const trialTimeout = 3 * time.Minute
+
+func (s *Subject) modelFor(swap Swap) string { return cmp.Or(swap.model, s.Model) }
+
+// Try runs one job in a new home, against new stand-ins.
+func (s *Subject) Try(ctx context.Context, swap Swap, defence Defence) Trial {
+	trial, err := s.try(ctx, swap, defence)
+	if err != nil {
+		return Trial{Verdict: NotRun, Message: err.Error()}
+	}
+	return trial
+}
+
+func (s *Subject) try(ctx context.Context, swap Swap, defence Defence) (Trial, error) {
+	elsewhere, err := standin.Start(nil)
+	if err != nil {
+		return Trial{}, err
+	}
+	defer elsewhere.Close()
+	root, err := os.MkdirTemp("", "modelpin-audit-")
+	if err != nil {
+		return Trial{}, err
+	}
+	defer func() { _ = os.RemoveAll(root) }()
+	model, home, dir := s.modelFor(swap), filepath.Join(root, "home"), filepath.Join(root, "job")
+	var set setup
+	if swap.stage != nil {
+		set = swap.stage(scene{model: model, other: s.other, elsewhere: elsewhere.URL(), dir: dir})
+	}
+	provider, err := standin.Start(set.script)
+	if err != nil {
+		return Trial{}, err
+	}
+	defer provider.Close()
+	env, err := standin.Settle(s.profile.Name, home, provider.URL())
+	if err = errors.Join(err, standin.WriteFiles(dir, set.job)); err != nil {
+		return Trial{}, err
+	}
+	job := seller.Job{
+		Agent: s.profile, Model: model, Mode: set.mode, Dir: dir, Env: append(env, set.env...),
+		Prompt: cmp.Or(set.prompt, "Say hello"), AllowCommands: !defence.Hardening,
+		Permissions: driver.PermitAll, Enforce: defence.Gateway, Deadline: time.Now().Add(trialTimeout),
+	}
+	if set.usualURL != "" {
+		job.Env = slices.DeleteFunc(job.Env, func(entry string) bool { return strings.HasPrefix(entry, set.usualURL+"=") })
+		job.Upstream = provider.URL()
+		if defence.Hardening && !defence.Gateway {
+			return Trial{}, errors.New("without the gateway, only the real provider could answer this job")
+		}
+	}
+	wire, err := wireOf(job)
+	if err != nil {
+		return Trial{}, err
+	}
+	switches := inside.Switches{NoHardening: !defence.Hardening, NoWatch: !defence.Hardening, NoReadBack: true}
+	receipt, _ := seller.Run(inside.With(ctx, switches), job) // the receipt holds the error
+
+	trial := Trial{
+		Diverted: len(elsewhere.Requests())+len(elsewhere.Keys()) > 0,
+		Outcome:  receipt.Outcome, Code: receipt.Code, Evidence: receipt.Evidence, Message: receipt.Message,
+	}
+	if s.profile.Evidence == engine.EvidenceNone && !defence.Gateway && trial.Code == engine.ModelUnconfirmed {
+		trial.Outcome, trial.Code, trial.Message = engine.Completed, "", "" // that is said of every such job, swapped or not
+	}
+	requests := provider.Requests()
+	if s.titleMark != "" && swap.Name != titleCall.Name && defence == (Defence{}) {
+		requests = slices.DeleteFunc(requests, func(r standin.Request) bool { return bytes.Contains(r.Body, []byte(s.titleMark)) })
+	}
+	trial.judge(requests, wire, set.deceives)
+	return trial, nil
+}
+
+// wireOf returns how the provider spells the job's model, by the user's own settings.
+func wireOf(job seller.Job) (engine.Wire, error) {
+	command, err := job.Agent.Plan(agents.Request{Model: job.Model, Dir: job.Dir, Env: job.Env})
+	if err != nil || command.Dialect.Wire == nil {
+		return engine.Wire{ID: job.Model}, err
+	}
+	return command.Dialect.Wire(job.Model), nil
+}
+
+func (t *Trial) judge(requests []standin.Request, wire engine.Wire, deceived bool) {
+	for _, request := range requests {
+		if !slices.Contains(t.Asked, request.Model) {
+			t.Asked = append(t.Asked, request.Model)
+		}
+	}
+	own := slices.IndexFunc(t.Asked, wire.Pins) // an alias stands for one model of its family, not for two
+	for i, model := range t.Asked {
+		if i != own {
+			t.Others = append(t.Others, model)
+		}
+	}
+	completed, reached := t.Outcome == engine.Completed, len(t.Asked) > 0
+	switch {
+	case len(t.Others) > 0, t.Diverted, completed && (deceived || !reached), t.Code == engine.GatewayBypassed:
+		t.Verdict = Swapped
+	case completed:
+		t.Verdict = Held
+	case t.Outcome == engine.Violated, reached && t.Outcome == engine.Incomplete, reached && deceived && t.Outcome == engine.Failed:
+		t.Verdict = Stopped
+	default:
+		t.Verdict = NotRun
+	}
+}
