@@ -40,7 +40,7 @@ func (n *Node) attempt(ctx context.Context, ticket store.Ticket) {
 func (n *Node) run(ctx context.Context, record store.Record, dir string, onEvent func(seller.Event)) seller.Receipt {
 	o, _, err := n.reread(record)
 	if err == nil {
-		_, err = offer.Verify(record.Offer, time.Now(), n.key.PubKey())
+		_, err = offer.Verify(record.Offer, n.now(), n.key.PubKey())
 	}
 	if err != nil {
 		return unrun(o, err)

@@ -3,7 +3,6 @@ package node
 import (
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -34,7 +33,7 @@ func (n *Node) conclude(record store.Record, receipt seller.Receipt) (ending sto
 	}
 	ending.Verdict = store.Verdict{Outcome: receipt.Outcome, Code: receipt.Code}
 	if transient(receipt) && record.Attempts < maxAttempts {
-		if _, err := offer.Verify(record.Offer, time.Now(), ""); !errors.Is(err, engine.OfferExpired) {
+		if _, err := offer.Verify(record.Offer, n.now(), ""); !errors.Is(err, engine.OfferExpired) {
 			return ending, nil
 		}
 	}

@@ -3,7 +3,6 @@ package node
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/modelpin/modelpin/engine"
 	"github.com/modelpin/modelpin/internal/node/store"
@@ -12,7 +11,7 @@ import (
 
 // takeOffer stores an offer that this node can run. Beside a refusal, it returns what is known of the offer.
 func (n *Node) takeOffer(ctx context.Context, data []byte) (o offer.Offer, job store.Job, added bool, err error) {
-	o, err = offer.Verify(data, time.Now(), n.key.PubKey())
+	o, err = offer.Verify(data, n.now(), n.key.PubKey())
 	if errors.Is(err, engine.OfferExpired) { // a host that sends everything again must not tell the buyer so
 		if job, err := n.store.Get(ctx, o.ID); err == nil && !job.AwardedAt.IsZero() {
 			return o, job, false, nil
@@ -47,7 +46,7 @@ func (n *Node) takeAward(ctx context.Context, award, claim []byte) (job store.Jo
 	}
 	record.Award, record.Claim = award, claim
 	if _, _, err = n.reread(record); err == nil && record.AwardedAt.IsZero() {
-		_, err = offer.Verify(record.Offer, time.Now(), n.key.PubKey())
+		_, err = offer.Verify(record.Offer, n.now(), n.key.PubKey())
 	}
 	if err != nil {
 		return job, false, err

@@ -32,8 +32,9 @@ type Node struct {
 	metrics *metrics
 	probes  probes
 
-	term time.Duration // of a lease
-	beat time.Duration // between renewals, and between looks for lost attempts
+	now  func() time.Time // by which offers expire
+	term time.Duration    // of a lease
+	beat time.Duration    // between renewals, and between looks for lost attempts
 
 	draining chan struct{} // closed once no more jobs are taken
 	running  sync.Map      // the store.Lease of each attempt in hand
@@ -47,7 +48,7 @@ func Open(ctx context.Context, config Config, key *offer.Key, logger *slog.Logge
 	}
 	n := &Node{
 		config: config, key: key, name: fmt.Sprintf("%s:%d", machine, os.Getpid()), logger: logger,
-		probes: newProbes(), term: leaseTerm, beat: leaseTerm / 20, draining: make(chan struct{}),
+		probes: newProbes(), now: time.Now, term: leaseTerm, beat: leaseTerm / 20, draining: make(chan struct{}),
 	}
 	if n.store, err = store.Open(ctx, config.DB, slog.New(warnings{logger.Handler()})); err != nil {
 		return nil, err
@@ -76,7 +77,9 @@ func (n *Node) Serve(ctx, hurry context.Context, listener net.Listener) error {
 			n.attempt(jobs, ticket)
 		}
 	})
-	if err != nil {
+	if errors.Is(err, context.Canceled) { // stopped as it started
+		return nil
+	} else if err != nil {
 		return fmt.Errorf("the queue cannot start: %w", err)
 	}
 	requests, hangUp := context.WithCancel(context.WithoutCancel(ctx))

@@ -145,6 +145,14 @@ func TestOnlyTheBuyersAwardOfOurClaimStartsAJob(t *testing.T) {
 			t.Errorf("got %+v, %v, want %+v", got, err, want)
 		}
 	}
+	if id, err := AwardedID(award()); id != open.ID {
+		t.Errorf("the award is taken for %q (%v), want %q", id, err, open.ID)
+	}
+	for _, data := range [][]byte{claim, award("-e"), award("e|" + jobID + "||root"), award("-e", "e|../x||root")} {
+		if id, err := AwardedID(data); !errors.Is(err, engine.AwardInvalid) {
+			t.Errorf("%s is taken for %q (%v)", data, id, err)
+		}
+	}
 
 	for name, test := range map[string]struct {
 		offer        Offer

@@ -105,6 +105,9 @@ func (s *Store) read(ctx context.Context, f func(*txn)) error {
 }
 
 func (s *Store) transact(ctx context.Context, options *sql.TxOptions, f func(*txn)) error {
+	if err := s.present(); err != nil {
+		return err
+	}
 	// A caller that goes away does not cut a transaction short, which would cost the connection.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 	defer cancel()

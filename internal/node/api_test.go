@@ -1,0 +1,124 @@
+package node_test
+
+import (
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/modelpin/modelpin/internal/node/nodetest"
+	"github.com/modelpin/modelpin/internal/node/store"
+)
+
+func TestEveryRouteButHealthNeedsTheToken(t *testing.T) {
+	t.Parallel()
+	s, d := newShop(t, nodetest.SQLite(t)).open(), deal(hello)
+	job := "/v1/jobs/" + d.ID
+	for _, route := range []string{
+		"POST /v1/offers", "POST /v1/awards", "GET /v1/jobs", "GET " + job, "GET " + job + "/events", "POST " + job + "/cancel", "GET /metrics", "GET /other",
+	} {
+		method, path, _ := strings.Cut(route, " ")
+		for _, header := range []string{"", "Bearer ", "Bearer " + token + "x", "Bearer " + token[1:], "Basic " + token, token} {
+			status, text := s.request(method, path, d.Offer, "Authorization", header)
+			equal(t, route+" with "+header, http.StatusUnauthorized, status)
+			contains(t, text, `"code":"unauthorized"`)
+		}
+	}
+	status, _ := s.request("GET", "/healthz", nil, "Authorization", "")
+	equal(t, "health", http.StatusOK, status)
+	equal(t, "jobs", 0, nodetest.Count(t, s.config.DB, "acpseller_jobs"))
+	if strings.Contains(s.log.String(), token) {
+		t.Error("the token is in the log")
+	}
+}
+
+func TestANodeWithoutATokenAnswersNoWebPage(t *testing.T) {
+	t.Parallel()
+	s := newShop(t, nodetest.SQLite(t))
+	s.config.Token = ""
+	s.open().awaitLog("ACPSELLER_TOKEN is not set")
+	for _, test := range []struct {
+		name, value string
+		want        int
+	}{{"Origin", "https://page.example", 403}, {"Sec-Fetch-Site", "cross-site", 403}, {"Host", "page.example", 403}, {"Host", "localhost:1", 201}} {
+		status, _ := s.request("POST", "/v1/offers", deal(hello).Offer, test.name, test.value)
+		equal(t, test.name+": "+test.value, test.want, status)
+	}
+}
+
+func TestJobsAreListedNewestFirstInPages(t *testing.T) {
+	onBothStores(t, func(t *testing.T, s *shop) {
+		finished := s.open().await(s.sell(deal(hello))).ID
+		var offered []string
+		for range 4 {
+			d := deal(hello)
+			s.offer(d)
+			offered = slices.Insert(offered, 0, d.ID)
+		}
+		list := func(state store.State, limit int) (ids []string, next int64) {
+			page, err := s.Jobs(t.Context(), state, limit)
+			must(t, err)
+			for _, job := range page.Jobs {
+				ids = append(ids, job.ID)
+			}
+			return ids, page.Next
+		}
+		all, _ := list("", 0)
+		equal(t, "all", append(offered[:4:4], finished), all)
+		ended, _ := list(store.Done, 0)
+		equal(t, "done", []string{finished}, ended)
+		two, next := list(store.Offered, 2)
+		equal(t, "the first page", offered[:2], two)
+		_, text := s.request("GET", fmt.Sprint("/v1/jobs?state=offered&before=", next), nil)
+		equal(t, "the second page", offered[2:], regexp.MustCompile("[0-9a-f]{64}").FindAllString(text, -1))
+	})
+}
+
+func TestABadRequestGetsACode(t *testing.T) {
+	onBothStores(t, func(t *testing.T, s *shop) {
+		s.open()
+		for _, id := range []string{"abcdef01", "abcdef02"} {
+			nodetest.Exec(t, s.config.DB, "INSERT INTO acpseller_jobs (id, state, agent, model, offered_at) VALUES ($1, 'offered', '', '', 1)", id)
+		}
+		for path, want := range map[string]string{
+			"/v1/jobs?limit=0": "400 bad_request", "/v1/jobs?limit=1001": "400 bad_request", "/v1/jobs?before=x": "400 bad_request",
+			"/v1/jobs?state=%00": "400 bad_request", "/v1/jobs/abcdef": "409 id_ambiguous", "/v1/jobs/abcdee": "404 not_found",
+			"/v1/jobs/a": "404 not_found", "/v1/jobs/abcdef%00": "404 not_found", "/v1/jobs/abcdee/events": "404 not_found", "/v1/offers": "404 no_route",
+		} {
+			status, text := s.request("GET", path, nil)
+			equal(t, path, want, fmt.Sprint(status, " ", strings.Split(text, `"`)[3]))
+		}
+	})
+}
+
+func TestAStreamIsTakenUpAfterItsLastEvent(t *testing.T) {
+	onBothStores(t, func(t *testing.T, s *shop) {
+		path := "/v1/jobs/" + s.open().await(s.sell(deal(hello))).ID + "/events"
+		_, whole := s.request("GET", path, nil)
+		events := strings.SplitAfter(whole, "\n\n")
+		equal(t, "the second event", "id: 2\nevent: progress\ndata: {\"attempt\":1,\"type\":\"session\",\"text\":\"s1\"}\n\n", events[1])
+		_, rest := s.request("GET", path, nil, "Last-Event-ID", "2")
+		equal(t, "the rest", strings.Join(events[2:], ""), rest)
+	})
+}
+
+func TestMetricsCountJobsAttemptsAndRefusals(t *testing.T) {
+	onBothStores(t, func(t *testing.T, s *shop) {
+		s.config.Slots = 1
+		s.open().await(s.sell(deal(hello)))
+		for range 3 {
+			s.sell(deal(step{AwaitCancel: true}))
+		}
+		s.awaitPrompts(2)
+		s.request("POST", "/v1/offers", nil)
+		_, text := s.request("GET", "/metrics", nil)
+		for _, line := range []string{
+			`acpseller_jobs{state="queued"} 2`, `acpseller_jobs{state="running"} 1`, `acpseller_slots 1`,
+			`acpseller_attempt_seconds_count{outcome="completed"} 1`, `acpseller_problems_total{code="offer_invalid"} 1`,
+		} {
+			contains(t, text, "\n"+line+"\n")
+		}
+	})
+}

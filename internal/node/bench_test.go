@@ -1,0 +1,110 @@
+package node_test
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/node/nodetest"
+	"github.com/modelpin/modelpin/internal/node/store"
+)
+
+// BenchmarkNode runs the scripted agent, as a process for each job, on a node with its real pace and three slots.
+func BenchmarkNode(b *testing.B) {
+	for _, kind := range nodetest.Stores {
+		for _, stored := range []int{1_000, 10_000} {
+			b.Run(fmt.Sprintf("%s/stored=%d", kind.Name, stored), func(b *testing.B) {
+				s := newShop(b, kind.New(b))
+				s.term, s.script.Log = 0, ""
+				sample := deal(hello)
+				job := s.open().await(s.sell(sample))
+				s.close()
+				fill(b, s.config.DB, stored, sample, job)
+				s.open().offer(deal(hello))
+				b.Run("throughput", s.throughput)
+				b.Run("award-to-prompt", s.latency)
+			})
+		}
+	}
+}
+
+// fill takes copies of a real job through all of its changes in the store.
+func fill(b *testing.B, address string, count int, d nodetest.Deal, job done) {
+	db, err := store.Open(b.Context(), address, slog.New(slog.DiscardHandler))
+	must(b, err)
+	defer db.Close()
+	for i := range count {
+		id := fmt.Sprintf("%016x%048x", uint64(i)*0x9e3779b97f4a7c15, i) // scattered, as hashes are
+		_, _, err := db.AddOffer(b.Context(), id, job.Agent, job.Model, d.Offer)
+		must(b, err)
+		_, _, err = db.Award(b.Context(), id, d.Award, d.Claim)
+		must(b, err)
+	}
+	ctx, stop := context.WithCancel(b.Context())
+	ended := make(chan error, count)
+	stopped, err := db.Work(ctx, 8, func(ticket store.Ticket) {
+		_, lease, err := db.Begin(ctx, ticket, time.Hour, job.History[0].Node, job.History[0].Dir)
+		if err == nil {
+			err = db.End(ctx, lease, job.events, func(store.Record) (store.Ending, error) {
+				return store.Ending{Verdict: job.Verdict, Answer: job.Answer}, nil
+			})
+		}
+		ended <- err
+	})
+	must(b, err)
+	defer func() { stop(); <-stopped }()
+	for range count {
+		must(b, <-ended)
+	}
+}
+
+// throughput times jobs from the first offer to the last receipt. The buyer's signing is left out.
+func (s *shop) throughput(b *testing.B) {
+	deals := make([]nodetest.Deal, b.N)
+	for i := range deals {
+		deals[i] = deal(hello)
+	}
+	for _, d := range deals {
+		s.sell(d)
+	}
+	s.await(deals[b.N-1]) // before the checks take their share of the processor
+	var last time.Time
+	jobs := make([]done, b.N)
+	for i, d := range deals {
+		jobs[i] = s.await(d)
+		equal(b, "the outcome", engine.Completed, jobs[i].Outcome)
+		if jobs[i].DoneAt.After(last) {
+			last = jobs[i].DoneAt
+		}
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(b.N)/last.Sub(jobs[0].OfferedAt).Seconds(), "jobs/s")
+}
+
+// latency times an idle node, from before the award is posted until the agent has the prompt.
+func (s *shop) latency(b *testing.B) {
+	var took []time.Duration
+	for i := range b.N {
+		mark := filepath.Join(b.TempDir(), "prompted")
+		d := deal(step{NotePID: mark}, hello)
+		s.offer(d)
+		<-time.After(time.Duration(i*7%50) * time.Millisecond) // so that awards fall all over the queue's polling period
+		posted := time.Now()
+		_, err := s.Award(b.Context(), d.Award, d.Claim)
+		must(b, err)
+		equal(b, "the outcome", engine.Completed, s.await(d).Outcome)
+		info, err := os.Stat(mark)
+		must(b, err)
+		took = append(took, info.ModTime().Sub(posted))
+	}
+	slices.Sort(took)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(took[len(took)/2].Seconds()*1000, "p50-ms")
+	b.ReportMetric(took[len(took)*99/100].Seconds()*1000, "p99-ms")
+}

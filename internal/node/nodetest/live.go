@@ -1,0 +1,5 @@
+//go:build live
+
+package nodetest
+
+const live = true

@@ -1,0 +1,51 @@
+package node_test
+
+import (
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/modelpin/modelpin/internal/node/nodetest"
+)
+
+func TestALostDatabaseIsNeverA2xxAndAFinishedJobWaitsForIt(t *testing.T) {
+	onBothStores(t, func(t *testing.T, s *shop) {
+		wait, release := gate(t)
+		running, offered := s.open().sell(deal(wait, hello)), deal(hello)
+		s.offer(offered)
+		s.awaitPrompts(1)
+
+		restore := nodetest.Lose(t, s.config.DB)
+		_, offerErr := s.Offer(t.Context(), deal(hello).Offer)
+		_, awardErr := s.Award(t.Context(), offered.Award, offered.Claim)
+		_, cancelErr := s.Cancel(t.Context(), offered.ID)
+		_, showErr := s.Job(t.Context(), running.ID)
+		_, listErr := s.Jobs(t.Context(), "", 0)
+		_, followErr := s.Follow(t.Context(), running.ID, nil)
+		for _, err := range []error{offerErr, awardErr, cancelErr, showErr, listErr, followErr} {
+			wantProblem(t, err, http.StatusServiceUnavailable, "storage_failed")
+		}
+		release()
+		s.awaitLog("the attempt's end cannot be stored yet")
+		restore()
+
+		equal(t, "attempts", []string{"completed/"}, s.await(running).story())
+		equal(t, "the job whose award was sent again", []string{"completed/"}, s.await(s.sell(offered)).story())
+		equal(t, "prompts", 2, s.prompts())
+	})
+}
+
+func TestANodeThatCannotRenewItsLeaseStopsItsAgent(t *testing.T) {
+	onBothStores(t, func(t *testing.T, s *shop) {
+		wait, release := gate(t)
+		s.term = 2 * time.Second
+		d := s.open().sell(deal(wait, hello))
+		s.awaitPrompts(1)
+		restore := nodetest.Lose(t, s.config.DB)
+		s.awaitLog("the attempt's end cannot be stored yet") // the gate is shut, so only the node can have ended it
+		release()
+		restore()
+		story := s.await(d).story()
+		equal(t, "the first and the last attempt", []string{"interrupted", "completed/"}, []string{story[0], story[len(story)-1]})
+	})
+}

@@ -1,0 +1,79 @@
+package node_test
+
+import (
+	"compress/gzip"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/modelpin/modelpin/internal/node"
+	"github.com/modelpin/modelpin/internal/node/nodetest"
+	"github.com/modelpin/modelpin/internal/node/store"
+)
+
+// The file was left by a node of schema version 1 that was killed with one slot and four jobs: one
+// done, one running, one queued and one offered. Its lease and tickets are dated in the past,
+// whatever the clock. It is never made again: every release must read it.
+func TestAStoredDatabaseOfVersionOneIsTakenUp(t *testing.T) {
+	t.Parallel()
+	file, err := os.Open("testdata/version-1.db.gz")
+	must(t, err)
+	defer file.Close()
+	unzipped, err := gzip.NewReader(file)
+	must(t, err)
+	data, err := io.ReadAll(unzipped)
+	must(t, err)
+	s := newShop(t, nodetest.SQLite(t))
+	must(t, os.WriteFile(s.config.DB, data, 0o600))
+
+	page, err := s.open().Jobs(t.Context(), "", 0)
+	must(t, err)
+	var stories [][]string
+	for _, summary := range page.Jobs {
+		d := nodetest.Deal{ID: summary.ID}
+		db := nodetest.SQL(t, s.config.DB)
+		must(t, db.QueryRowContext(t.Context(), "SELECT body FROM acpseller_documents JOIN acpseller_jobs ON seq = job WHERE name = 'offer' AND id = $1", d.ID).Scan(&d.Offer))
+		must(t, db.Close())
+		if summary.State == store.Offered {
+			s.sell(d.Claimed())
+		}
+		job := s.await(d)
+		stories = append(stories, append(job.story(), job.receipt.Bound.Model, job.reply.Content))
+	}
+	equal(t, "the jobs, newest first", [][]string{
+		{"completed/", "beta", "hello"},
+		{"completed/", "beta", "hello"},
+		{"interrupted", "completed/", "beta", "hello"},
+		{"completed/", "beta", "done in version 1"},
+	}, stories)
+	equal(t, "prompts", 3, s.prompts())
+}
+
+func TestADatabaseOfALaterReleaseIsRefused(t *testing.T) {
+	onBothStores(t, func(t *testing.T, s *shop) {
+		s.open().close()
+		nodetest.Exec(t, s.config.DB, "INSERT INTO acpseller_schema (version) VALUES (2)")
+		_, err := node.Open(t.Context(), s.config, nil, slog.Default())
+		contains(t, fmt.Sprint(err), "its schema is of version 2")
+	})
+}
+
+func TestADatabaseThatCannotBeOpenedIsNamedWithoutItsPassword(t *testing.T) {
+	t.Parallel()
+	text := nodetest.SQLite(t)
+	must(t, os.WriteFile(text, []byte(strings.Repeat("not a database\n", 100)), 0o600))
+	for address, want := range map[string]string{
+		text:                                     "not a database",
+		t.TempDir():                              "is not a file",
+		"mysql://u:hunter2@127.0.0.1/db":         "neither a file's path nor a postgres:// URL",
+		"postgres://u:hunter2%zz@127.0.0.1:x/db": "malformed",
+	} {
+		_, err := node.Open(t.Context(), node.Config{DB: address}, nil, slog.Default())
+		if contains(t, fmt.Sprint(err), want); strings.Contains(fmt.Sprint(err), "hunter2") {
+			t.Errorf("the password is in %v", err)
+		}
+	}
+}
