@@ -83,7 +83,7 @@ func Prepare(ctx context.Context, spec Spec) (*Launch, error) {
 		Harden:           (spec.Model != "" || spec.Enforce) && !switches.NoHardening,
 		TrustJobSettings: spec.TrustJobSettings, AllowCommands: spec.AllowCommands,
 		Scratch: sync.OnceValues(func() (_ string, err error) {
-			l.scratch, err = os.MkdirTemp("", "modelpin-")
+			l.scratch, err = os.MkdirTemp(switches.ScratchIn, "modelpin-")
 			return l.scratch, err
 		}),
 	}
