@@ -16,9 +16,6 @@ import (
 	"github.com/modelpin/modelpin/seller/offer"
 )
 
-// dirMark stands for the attempt's folder in a launcher's arguments.
-const dirMark = "{dir}"
-
 // Agent is a preset: an agent under the name by which buyers ask for it.
 type Agent struct {
 	Name     string            `toml:"name"`
@@ -117,8 +114,9 @@ func (a Agent) env() (env []string) {
 	return env
 }
 
-// job returns what o asks for, to be run in dir, with the name of its preset.
-func (n *Node) job(o offer.Offer, dir string) (j seller.Job, name string, err error) {
+// job returns what o asks for, with the name of its preset. Scratch is for the settings that some
+// profiles hand their agent in files, so a sandbox has to show it as well as dir.
+func (n *Node) job(o offer.Offer, dir, scratch string) (j seller.Job, name string, err error) {
 	var agent Agent
 	j, err = o.Job(func(name string) (agents.Profile, bool) {
 		i := slices.IndexFunc(n.config.Agents, func(a Agent) bool { return a.Name == name })
@@ -133,7 +131,7 @@ func (n *Node) job(o offer.Offer, dir string) (j seller.Job, name string, err er
 	}
 	launcher := slices.Clone(agent.Launcher)
 	for i := range launcher {
-		launcher[i] = strings.ReplaceAll(launcher[i], dirMark, dir)
+		launcher[i] = strings.NewReplacer("{dir}", dir, "{scratch}", scratch).Replace(launcher[i])
 	}
 	j.Agent.Command = append(launcher, j.Agent.Command...)
 	j.Dir, j.Env, j.AllowedModels = dir, agent.env(), agent.Models

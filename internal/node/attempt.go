@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/inside"
 	"github.com/modelpin/modelpin/internal/node/store"
 	"github.com/modelpin/modelpin/seller"
 	"github.com/modelpin/modelpin/seller/offer"
@@ -45,11 +46,13 @@ func (n *Node) run(ctx context.Context, record store.Record, dir string, onEvent
 	if err != nil {
 		return unrun(o, err)
 	}
-	j, agent, err := n.job(o, dir)
+	scratch, removeScratch, scratchErr := n.home.tempDir()
+	defer removeScratch()
+	j, agent, err := n.job(o, dir, scratch)
 	if err != nil {
 		return unrun(o, err)
 	}
-	if err := os.Mkdir(dir, 0o700); err != nil {
+	if err := errors.Join(scratchErr, os.Mkdir(dir, 0o700)); err != nil {
 		n.logger.Error("an attempt has no folder", "job", short(o.ID), "error", err)
 		return unrun(o, engine.Errorf(engine.Interrupted, "the node could not make a folder for the job"))
 	}
@@ -60,7 +63,7 @@ func (n *Node) run(ctx context.Context, record store.Record, dir string, onEvent
 		return unrun(o, err)
 	}
 	j.OnEvent = onEvent
-	receipt, _ := seller.Run(ctx, j)
+	receipt, _ := seller.Run(inside.With(ctx, inside.Switches{ScratchIn: scratch}), j)
 
 	facts.receipt = &receipt
 	err = n.hook(ctx, "after", n.config.After, facts)

@@ -58,11 +58,11 @@ func (n *Node) hook(ctx context.Context, name string, command []string, f facts)
 }
 
 func (n *Node) runHook(ctx context.Context, command []string, f facts) error {
-	files, err := os.MkdirTemp(n.config.WorkDir, "hook-")
+	files, remove, err := n.home.tempDir()
 	if err != nil {
 		return err
 	}
-	defer func() { _ = os.RemoveAll(files) }() // they are copies
+	defer remove()
 	env, err := hookEnv(f, files)
 	if err != nil {
 		return err

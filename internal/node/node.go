@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -27,6 +28,7 @@ type Node struct {
 	config  Config
 	key     *offer.Key // may be nil
 	name    string
+	home    home
 	logger  *slog.Logger
 	store   *store.Store
 	metrics *metrics
@@ -48,12 +50,13 @@ func Open(ctx context.Context, config Config, key *offer.Key, logger *slog.Logge
 	}
 	n := &Node{
 		config: config, key: key, name: fmt.Sprintf("%s:%d", machine, os.Getpid()), logger: logger,
+		home:   home{filepath.Join(config.WorkDir, ".nodes"), machine + "@"},
 		probes: newProbes(), now: time.Now, term: leaseTerm, beat: leaseTerm / 20, draining: make(chan struct{}),
 	}
 	if n.store, err = store.Open(ctx, config.DB, slog.New(warnings{logger.Handler()})); err != nil {
 		return nil, err
 	}
-	if err := n.enrol(); err != nil {
+	if err := n.home.make(); err != nil {
 		return nil, errors.Join(fmt.Errorf("the folder for jobs cannot be used: %w", err), n.Close())
 	}
 	n.metrics = newMetrics(n)
@@ -67,7 +70,7 @@ func (n *Node) Close() error { return n.store.Close() }
 // or until hurry ends; those still running go back in the queue.
 func (n *Node) Serve(ctx, hurry context.Context, listener net.Listener) error {
 	defer func() { _ = listener.Close() }() // the server has closed it, unless that never started
-	n.sweep()
+	n.home.sweep()
 	ctx, drain := context.WithCancel(ctx)
 	defer drain()
 	jobs, interrupt := context.WithCancelCause(context.WithoutCancel(ctx))

@@ -3,13 +3,9 @@ package node
 import (
 	"context"
 	"errors"
-	"os"
-	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/modelpin/modelpin/internal/node/store"
-	"github.com/modelpin/modelpin/internal/proc"
 )
 
 // watch clears up after dead nodes until ctx ends. Every node does, so none has to be the leader.
@@ -20,7 +16,7 @@ func (n *Node) watch(ctx context.Context) {
 			return
 		case <-time.After(2 * n.beat):
 		}
-		n.sweep()
+		n.home.sweep()
 		if err := errors.Join(n.rescue(ctx), n.store.Reissue(ctx, n.term)); err != nil {
 			n.logger.Error("lost attempts cannot be looked for", "error", err)
 		}
@@ -43,30 +39,4 @@ func (n *Node) rescue(ctx context.Context) error {
 		}
 	}
 	return err
-}
-
-// roll returns the folder that has a file for each node that ran jobs in the work folder, and how
-// the names of this machine's start.
-func (n *Node) roll() (dir, machine string) {
-	return filepath.Join(n.config.WorkDir, ".nodes"), n.name[:strings.LastIndexByte(n.name, ':')] + "@"
-}
-
-func (n *Node) enrol() error {
-	dir, machine := n.roll()
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	return os.WriteFile(filepath.Join(dir, machine+proc.Host()), nil, 0o600)
-}
-
-// sweep kills what the agents of dead nodes have left running. It goes by the roll, since a process
-// of another container's live node would look just as abandoned.
-func (n *Node) sweep() {
-	dir, machine := n.roll()
-	entries, _ := os.ReadDir(dir) // with no roll, there is nobody to clear up after
-	for _, entry := range entries {
-		if host, here := strings.CutPrefix(entry.Name(), machine); here && proc.SweepHost(host) {
-			_ = os.Remove(filepath.Join(dir, entry.Name())) // another node may have
-		}
-	}
 }

@@ -1,9 +1,9 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"os"
 	"strings"
 	"sync"
 	"time"
@@ -12,6 +12,7 @@ import (
 	"github.com/modelpin/modelpin/broker"
 	"github.com/modelpin/modelpin/driver"
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/inside"
 	"github.com/modelpin/modelpin/internal/job"
 	"github.com/modelpin/modelpin/seller"
 	"github.com/modelpin/modelpin/seller/offer"
@@ -25,7 +26,7 @@ const (
 
 // vet refuses an offer that an attempt would refuse, so that the host never claims it. It returns the preset's name.
 func (n *Node) vet(ctx context.Context, o offer.Offer) (agent string, err error) {
-	j, agent, err := n.job(o, "")
+	j, agent, err := n.job(o, "", "")
 	switch {
 	case err != nil:
 		return "", err
@@ -50,16 +51,15 @@ func checkAllowed(model string, allowed []string) error {
 
 // probe binds the offer's model on the real agent, and sends no prompt.
 func (n *Node) probe(ctx context.Context, o offer.Offer) error {
-	dir, err := os.MkdirTemp(n.config.WorkDir, "probe-")
-	if err != nil {
+	dir, removeDir, dirErr := n.home.tempDir()
+	defer removeDir()
+	scratch, removeScratch, scratchErr := n.home.tempDir()
+	defer removeScratch()
+	j, _, err := n.job(o, dir, scratch)
+	if err := cmp.Or(dirErr, scratchErr, err); err != nil {
 		return err
 	}
-	defer func() { _ = os.RemoveAll(dir) }() // an empty folder is all that could be left
-	j, _, err := n.job(o, dir)
-	if err != nil {
-		return err
-	}
-	account, menu := job.Probe(ctx, job.Spec{
+	account, menu := job.Probe(inside.With(ctx, inside.Switches{ScratchIn: scratch}), job.Spec{
 		Agent: j.Agent, Model: j.Model, Dir: dir, Env: j.Env, StartTimeout: j.StartTimeout,
 		Enforce: j.Enforce, Upstream: j.Upstream, WireModel: j.WireModel, Logger: j.Logger,
 	}, engine.Selection{Model: j.Model}, driver.SessionOptions{Dir: dir, Enforced: j.Enforce})
