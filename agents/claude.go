@@ -64,17 +64,48 @@ func planClaude(l *launch) error {
 		l.setenv("ANTHROPIC_CUSTOM_MODEL_OPTION", l.Model)
 		l.out.Dialect.SelfListed = l.Model
 	}
+	var meta claudeMeta
 	if l.enforced() {
-		l.setenv("ANTHROPIC_BASE_URL", l.via.URL())
-		l.setenv("CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST", "1") // else a base URL in any settings file outranks ours
-	}
-	if l.via.Keyed {
-		l.unsetenv("ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
-		l.setenv("ANTHROPIC_API_KEY", l.via.Token)
+		if err := routeClaude(l, &meta); err != nil {
+			return err
+		}
 	}
 	if l.Harden {
-		return hardenClaude(l)
+		if err := hardenClaude(l, &meta); err != nil {
+			return err
+		}
 	}
+	if l.Harden || l.enforced() {
+		l.out.Dialect.SessionMeta = frame.Marshal(meta)
+	}
+	return nil
+}
+
+// routeClaude points Claude Code at the gateway. The variable alone would not do: any settings file outranks it.
+func routeClaude(l *launch, meta *claudeMeta) error {
+	const headersVariable = "ANTHROPIC_CUSTOM_HEADERS"
+	settings, err := readClaudeSettings(l)
+	if err != nil {
+		return err
+	}
+	saved := settings.Env[headersVariable].Loose()
+	l.setenv("ANTHROPIC_BASE_URL", l.via.Origin)
+	if l.via.Keyed {
+		l.setenv("CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST", "1") // settings then have no say in the provider
+		l.unsetenv("ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+		l.setenv("ANTHROPIC_API_KEY", l.via.Token)
+		if saved != "" {
+			l.setenv(headersVariable, saved)
+		}
+		return nil
+	}
+	// That switch would turn the user's sign-in off too. A session's settings outrank the files as well,
+	// but become an argument, so the token goes in a header.
+	if saved != "" {
+		return unroutable("Claude Code's settings.json sets "+headersVariable+", which the job's token needs", "set it in the environment instead")
+	}
+	meta.ClaudeCode.Options.Settings.Env.BaseURL = l.via.Origin
+	l.setenv(headersVariable, strings.TrimSpace(l.getenv(headersVariable)+"\n"+gateway.TokenHeader+": "+l.via.Token))
 	return nil
 }
 
@@ -147,13 +178,16 @@ type claudeOptions struct {
 	SettingSources    []string `json:"settingSources,omitzero"`
 	VerbatimPrompts   bool     `json:"verbatimPrompts,omitzero"`
 	PromptSuggestions bool     `json:"promptSuggestions"`
-	Title             string   `json:"title"`
+	Title             string   `json:"title,omitempty"`
 	Settings          struct {
-		DisableAutoMode string `json:"disableAutoMode"`
+		DisableAutoMode string `json:"disableAutoMode,omitempty"`
+		Env             struct {
+			BaseURL string `json:"ANTHROPIC_BASE_URL"`
+		} `json:"env,omitzero"`
 	} `json:"settings"`
 }
 
-func hardenClaude(l *launch) error {
+func hardenClaude(l *launch, meta *claudeMeta) error {
 	if l.Model != "" {
 		l.setenv("CLAUDE_CODE_SUBAGENT_MODEL", l.Model)
 		l.setenv("CLAUDE_CODE_SUBAGENT_MODEL_FORCE", "1")
@@ -161,7 +195,6 @@ func hardenClaude(l *launch) error {
 	l.setenv("CLAUDE_CODE_NO_MODEL_FALLBACK", "1")
 	l.setenv("CLAUDE_CODE_DISABLE_LEGACY_MODEL_REMAP", "1")
 
-	var meta claudeMeta
 	options := &meta.ClaudeCode.Options
 	options.VerbatimPrompts, options.Title = !l.AllowCommands, "job" // with a title, no model is asked for one
 	options.Settings.DisableAutoMode = "disable"                     // that mode's classifier is another model
@@ -177,7 +210,7 @@ func hardenClaude(l *launch) error {
 			return err
 		}
 	}
-	l.out.Dialect.SessionMeta, l.out.Dialect.Mode = frame.Marshal(meta), "default"
+	l.out.Dialect.Mode = "default"
 	return nil
 }
 

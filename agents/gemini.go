@@ -31,8 +31,14 @@ func Gemini() Profile {
 }
 
 func providerOfGemini(l *launch) (gateway.Provider, error) {
-	return gateway.Provider{URL: cmp.Or(l.getenv("GOOGLE_GEMINI_BASE_URL"), geminiURL), Key: l.getenv("GEMINI_API_KEY")}, nil
+	getenv, err := l.variables(filepath.Join(geminiFolder(l), ".env"))
+	if err != nil {
+		return gateway.Provider{}, err
+	}
+	return gateway.Provider{URL: cmp.Or(getenv("GOOGLE_GEMINI_BASE_URL"), geminiURL), Key: getenv("GEMINI_API_KEY")}, nil
 }
+
+func geminiFolder(l *launch) string { return filepath.Join(l.folder("GEMINI_CLI_HOME"), ".gemini") }
 
 // geminiWire knows no id for a name that lets Gemini choose.
 func geminiWire(model string) engine.Wire {
@@ -47,7 +53,7 @@ func planGemini(l *launch) error {
 	if !l.Harden && !l.enforced() {
 		return nil
 	}
-	own := filepath.Join(l.folder("GEMINI_CLI_HOME"), ".gemini")
+	own := geminiFolder(l)
 	settings := readDocument(filepath.Join(own, "settings.json"))
 	if l.enforced() {
 		set(settings, "gemini-api-key", "security", "auth", "selectedType") // a Google sign-in ignores the base URL

@@ -47,7 +47,7 @@ func qwenWire(value string) engine.Wire {
 	return engine.Wire{ID: model}
 }
 
-// qwenSettings is the part of the user's settings that says where requests go.
+// qwenSettings is the part of the user's settings that a job builds on.
 type qwenSettings struct {
 	Security struct {
 		Auth struct {
@@ -59,6 +59,9 @@ type qwenSettings struct {
 	Model struct {
 		Name string `json:"name"`
 	} `json:"model"`
+	Context struct {
+		Files jsontext.Value `json:"fileName"` // one name or several
+	} `json:"context"`
 	Routes    map[string][]qwenRoute `json:"modelProviders"`
 	Protocols map[string]string      `json:"providerProtocol"`
 	Env       map[string]frame.Raw   `json:"env"`
@@ -79,8 +82,10 @@ func qwenSystemFile(l *launch) string {
 	return cmp.Or(l.getenv(qwenSystemVariable), filepath.Join(cmp.Or(usual, "/etc/qwen-code"), "settings.json"))
 }
 
+func qwenFolder(l *launch) string { return l.folder("QWEN_HOME", ".qwen") }
+
 func readQwenSettings(l *launch) (qwenSettings, error) {
-	return decode[qwenSettings](readDocument(filepath.Join(l.folder("QWEN_HOME", ".qwen"), "settings.json"), qwenSystemFile(l)))
+	return decode[qwenSettings](readDocument(filepath.Join(qwenFolder(l), "settings.json"), qwenSystemFile(l)))
 }
 
 // route returns the protocol of the job's model, or else of the user's default, and its entry if it has one.
@@ -112,7 +117,11 @@ func providerOfQwen(l *launch) (gateway.Provider, error) {
 	if prefix == "" {
 		return gateway.Provider{}, unroutable("Qwen Code has no base URL for the protocol "+protocol, "name a model of the protocol openai or anthropic")
 	}
-	getenv := func(name string) string { return cmp.Or(l.getenv(name), settings.Env[name].Loose()) }
+	variable, err := l.variables(filepath.Join(qwenFolder(l), ".env"))
+	if err != nil {
+		return gateway.Provider{}, err
+	}
+	getenv := func(name string) string { return cmp.Or(variable(name), settings.Env[name].Loose()) }
 	return gateway.Provider{
 		URL: cmp.Or(os.Expand(route.URL, getenv), getenv(prefix+"_BASE_URL"), os.Expand(auth.URL, getenv)),
 		Key: cmp.Or(getenv(cmp.Or(route.KeyName, prefix+"_API_KEY")), os.Expand(auth.Key, getenv)),
@@ -133,7 +142,10 @@ func planQwen(l *launch) error {
 		routeQwen(l, user, system)
 	}
 	if l.Harden {
-		if err := hardenQwen(l, system); err != nil {
+		hardenQwen(l, system)
+	}
+	if l.distrusts() {
+		if err := distrustQwen(l, user, system); err != nil {
 			return err
 		}
 	}
@@ -164,7 +176,7 @@ func routeQwen(l *launch, user qwenSettings, system *document) {
 	set(system, "", "model", "baseUrl")
 }
 
-func hardenQwen(l *launch, system *document) error {
+func hardenQwen(l *launch, system *document) {
 	l.out.Dialect.Mode = "default" // the mode auto has a classifier
 	for _, helper := range []string{"modelFallbacks", "fastModel", "advisorModel", "visionModel", "compactionModel"} {
 		set(system, "", helper)
@@ -174,13 +186,35 @@ func hardenQwen(l *launch, system *document) error {
 	for _, chore := range []string{"enableManagedAutoMemory", "enableManagedAutoDream", "enableAutoSkill"} {
 		set(system, false, "memory", chore) // each goes on spending after the turn
 	}
-	if l.TrustJobSettings {
-		return nil
-	}
+}
+
+func distrustQwen(l *launch, user qwenSettings, system *document) error {
 	set(system, true, "security", "folderTrust", "enabled")
 	trust := readDocument()
 	set(trust, "DO_NOT_TRUST", l.Dir)
 	path, err := l.save("trustedFolders.json", trust)
+	if err != nil {
+		return err
+	}
 	l.setenv("QWEN_CODE_TRUSTED_FOLDERS_PATH", path)
-	return err
+
+	// Qwen now seeks instructions only in its own folder, so it is given the way from there to a copy of the job's.
+	names := []string{"QWEN.md", "AGENTS.md"}
+	if name := frame.Raw(user.Context.Files).Loose(); user.Context.Files.Kind() == '"' {
+		names = []string{name}
+	} else if len(user.Context.Files) > 0 {
+		if err := frame.Split(user.Context.Files, &names); err != nil {
+			return unreadable("Qwen Code's setting context.fileName", err)
+		}
+	}
+	instructions, err := l.instructions(names...)
+	if err != nil {
+		return err
+	}
+	if path, err = l.writeScratch("QWEN.md", []byte(instructions)); err != nil {
+		return err
+	}
+	path, err = filepath.Rel(qwenFolder(l), path)
+	set(system, append(names, path), "context", "fileName")
+	return unwritable(err)
 }

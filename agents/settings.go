@@ -2,12 +2,16 @@ package agents
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 
+	"github.com/joho/godotenv"
 	"github.com/tailscale/hujson"
 
 	"github.com/modelpin/modelpin/engine"
@@ -44,6 +48,23 @@ func readUserSettings(path string) ([]byte, error) { return readSettings(os.Stat
 
 func unreadable(what string, err error) error {
 	return engine.Errorf(engine.JobInvalid, "%s cannot be read, so no agent was started: %w", what, err)
+}
+
+// variables returns a getenv that falls back on the user's .env files, of which the first wins.
+func (l *launch) variables(paths ...string) (func(string) string, error) {
+	saved := map[string]string{}
+	for _, path := range slices.Backward(paths) {
+		text, err := readUserSettings(path)
+		if err != nil {
+			return nil, err
+		}
+		values, err := godotenv.UnmarshalBytes(text)
+		if err != nil {
+			return nil, unreadable(path, errors.New("a line is not NAME=VALUE")) // the parser's words would quote the keys
+		}
+		maps.Copy(saved, values)
+	}
+	return func(name string) string { return cmp.Or(l.getenv(name), saved[name]) }, nil
 }
 
 // instructions returns the text of the named files in the job's folder, which an agent leaves out along with

@@ -3,6 +3,8 @@
 package main
 
 import (
+	"os"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -10,12 +12,11 @@ import (
 )
 
 func TestAnAuditSealsItselfAndPrintsItsTable(t *testing.T) {
-	got := invocation{
-		args: append([]string{"audit", "--agent", "codex", "--"}, live.CodexZed.Profile(t).Command...),
-		env:  []string{"MODELPIN_SEALED=", "CODEX_HOME=/nowhere"}, // the adapter would not start with the latter
-	}.run(t)
+	cmd := exec.Command(live.Binary("acpprobe"), append([]string{"audit", "--agent", "codex", "--"}, live.CodexZed.Profile(t).Command...)...)
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "CODEX_HOME=/nowhere"} // the adapter would not start with the latter
+	out, err := cmd.CombinedOutput()
 	const row = "subagent gpt-5.2 SWAPPED: gpt-5.3-codex held: gpt-5.2 held: gpt-5.2"
-	if got.exit != 0 || !strings.Contains(strings.Join(strings.Fields(got.stdout), " "), row) {
-		t.Errorf("exit %d:\n%s%s", got.exit, got.stdout, got.stderr)
+	if err != nil || !strings.Contains(strings.Join(strings.Fields(string(out)), " "), row) {
+		t.Errorf("%v:\n%s", err, out)
 	}
 }
