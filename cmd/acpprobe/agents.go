@@ -7,6 +7,7 @@ import (
 
 	"github.com/modelpin/modelpin/agents"
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/cli"
 	"github.com/modelpin/modelpin/internal/proc"
 	"github.com/modelpin/modelpin/internal/term"
 )
@@ -37,7 +38,7 @@ func newAgentsCommand() *cobra.Command {
 				profiles = append(profiles, profileRow{p.Name, p.Command, err == nil, path, p.Install, engine.EvidenceEnforced, p.Evidence})
 			}
 			if asJSON {
-				return failure(term.JSON(os.Stdout, profiles))
+				return cli.Failure(term.JSON(os.Stdout, profiles))
 			}
 			var rows [][]string
 			for _, p := range profiles {
@@ -50,7 +51,7 @@ func newAgentsCommand() *cobra.Command {
 				}
 				rows = append(rows, []string{p.Name, unenforced, string(p.Evidence), installed})
 			}
-			return failure(term.Table(os.Stdout, []string{"PROFILE", "EVIDENCE", "WITH --enforce", "INSTALLED"}, rows))
+			return cli.Failure(term.Table(os.Stdout, []string{"PROFILE", "EVIDENCE", "WITH --enforce", "INSTALLED"}, rows))
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON array")

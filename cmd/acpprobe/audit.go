@@ -11,6 +11,7 @@ import (
 
 	"github.com/modelpin/modelpin/agents"
 	"github.com/modelpin/modelpin/internal/audit"
+	"github.com/modelpin/modelpin/internal/cli"
 	"github.com/modelpin/modelpin/internal/sealed"
 	"github.com/modelpin/modelpin/internal/term"
 )
@@ -46,9 +47,9 @@ Exit codes: 0 no swap got past the gateway, 1 a case could not run behind it, 2 
 			}
 			status, err := sealed.Run(ctx, os.Args[1:], nil, os.Stdout, os.Stderr)
 			if err != nil {
-				return failure(fmt.Errorf("the adapter cannot be kept off the network, so it was not started: %w", err))
+				return cli.Failure(fmt.Errorf("the adapter cannot be kept off the network, so it was not started: %w", err))
 			}
-			return &exitError{code: status}
+			return &cli.ExitError{Code: status}
 		},
 	}
 	cmd.Flags().StringVar(&name, "agent", "", "the adapter's profile `NAME`")
@@ -75,7 +76,7 @@ func auditedProfile(name string, command []string) (agents.Profile, error) {
 
 func runAudit(ctx context.Context, profile agents.Profile, asJSON bool) error {
 	if err := sealed.Enter(); err != nil {
-		return failure(err)
+		return cli.Failure(err)
 	}
 	screen := term.NewScreen(os.Stdout, os.Stderr)
 	screen.Await("starting " + profile.Name)
@@ -87,7 +88,7 @@ func runAudit(ctx context.Context, profile agents.Profile, asJSON bool) error {
 	screen.Stop()
 	switch {
 	case ctx.Err() != nil:
-		return &exitError{code: exitSignal}
+		return &cli.ExitError{Code: cli.ExitSignal}
 	case err != nil:
 	case asJSON:
 		err = term.JSON(os.Stdout, report)
@@ -99,15 +100,15 @@ func runAudit(ctx context.Context, profile agents.Profile, asJSON bool) error {
 	if verdict := auditVerdict(report); verdict != nil {
 		return verdict
 	}
-	return failure(err)
+	return cli.Failure(err)
 }
 
 func auditVerdict(report audit.Report) error {
 	if swaps := report.Enforced(audit.Swapped); len(swaps) > 0 {
-		return &exitError{exitViolated, fmt.Errorf("got past the gateway: %s", strings.Join(swaps, "; "))}
+		return &cli.ExitError{Code: cli.ExitViolated, Err: fmt.Errorf("got past the gateway: %s", strings.Join(swaps, "; "))}
 	}
 	if swaps := report.Enforced(audit.NotRun); len(swaps) > 0 {
-		return failure(fmt.Errorf("could not run behind the gateway (--json says why): %s", strings.Join(swaps, "; ")))
+		return cli.Failure(fmt.Errorf("could not run behind the gateway (--json says why): %s", strings.Join(swaps, "; ")))
 	}
 	return nil
 }

@@ -6,13 +6,14 @@ import (
 	"testing"
 
 	"github.com/modelpin/modelpin/internal/audit"
+	"github.com/modelpin/modelpin/internal/cli"
 )
 
 func TestAnAuditExitsByWhatHappenedBehindTheGateway(t *testing.T) {
 	for want, verdicts := range map[int][]audit.Verdict{
-		0:            {audit.Held, audit.Stopped},
-		exitFailed:   {audit.Held, audit.NotRun},
-		exitViolated: {audit.NotRun, audit.Swapped},
+		0:                {audit.Held, audit.Stopped},
+		cli.ExitFailed:   {audit.Held, audit.NotRun},
+		cli.ExitViolated: {audit.NotRun, audit.Swapped},
 	} {
 		var report audit.Report
 		for _, verdict := range verdicts {
@@ -20,8 +21,8 @@ func TestAnAuditExitsByWhatHappenedBehindTheGateway(t *testing.T) {
 			report.Rows = append(report.Rows, audit.Row{Bare: swapped, Hardened: swapped, Enforced: audit.Trial{Verdict: verdict}})
 		}
 		got := 0
-		if exit, ok := errors.AsType[*exitError](auditVerdict(report)); ok {
-			got = exit.code
+		if exit, ok := errors.AsType[*cli.ExitError](auditVerdict(report)); ok {
+			got = exit.Code
 		}
 		if got != want {
 			t.Errorf("%v: exit %d, want %d", verdicts, got, want)
@@ -35,7 +36,7 @@ func TestAnAuditOfNoKnownAdapterIsAUsageError(t *testing.T) {
 		"audit --agent generic -- x": "swaps are known",
 		"audit --agent claude x":     "goes after --",
 	} {
-		if got := (invocation{args: strings.Fields(args)}).run(t); got.exit != exitUsage || !strings.Contains(got.stderr, want) {
+		if got := (invocation{args: strings.Fields(args)}).run(t); got.exit != cli.ExitUsage || !strings.Contains(got.stderr, want) {
 			t.Errorf("%s: exit %d, %s", args, got.exit, got.stderr)
 		}
 	}

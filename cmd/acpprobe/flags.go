@@ -13,6 +13,7 @@ import (
 
 	"github.com/modelpin/modelpin/agents"
 	"github.com/modelpin/modelpin/broker"
+	"github.com/modelpin/modelpin/internal/cli"
 	"github.com/modelpin/modelpin/internal/job"
 	"github.com/modelpin/modelpin/internal/mcpconfig"
 	"github.com/modelpin/modelpin/internal/userfile"
@@ -49,7 +50,7 @@ func (f *jobFlags) add(cmd *cobra.Command) {
 	flags.Var((*idList)(&j.ServedAs), "served-as", "a further `ID` under which the provider may answer; repeatable")
 	flags.StringVar(&f.catalog, "catalog", "", "a model broker's catalog, as a `URL|FILE`")
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "log to stderr, also what the agent prints between frames")
-	completeWith(cmd, "agent", profileNames())
+	cli.CompleteWith(cmd, "agent", profileNames())
 }
 
 // addSession adds the flags of the commands that open the session themselves.
@@ -86,7 +87,7 @@ func (f *jobFlags) finish(cmd *cobra.Command, args []string) ([]string, error) {
 	if err == nil {
 		f.job.MCPServers, err = mcpconfig.Parse(data)
 	}
-	return args, inFlag("mcp-config", err)
+	return args, cli.InFlag("mcp-config", err)
 }
 
 func (f *jobFlags) check() error {
@@ -113,7 +114,7 @@ func (f *jobFlags) check() error {
 		return errors.New("--upstream is where the gateway sends requests, so it needs --enforce")
 	}
 	_, err := job.ParseUpstream(j.Upstream)
-	return inFlag("upstream", err)
+	return cli.InFlag("upstream", err)
 }
 
 // profile returns the profile of that name, with the user's command in place of its own.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/modelpin/modelpin/internal/cli"
 	"github.com/modelpin/modelpin/internal/guard"
 	"github.com/modelpin/modelpin/internal/proc"
 	"github.com/modelpin/modelpin/internal/term"
@@ -57,7 +58,7 @@ func (f *guardFlags) run(cmd *cobra.Command, args []string) error {
 	if f.receipts != "" {
 		file, err := os.OpenFile(f.receipts, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 		if err != nil {
-			return inFlag("receipts", err)
+			return cli.InFlag("receipts", err)
 		}
 		defer func() { _ = file.Close() }() // each write has been checked
 		config.OnReceipt = func(receipt seller.Receipt) error { return term.JSON(file, receipt) }
@@ -67,7 +68,7 @@ func (f *guardFlags) run(cmd *cobra.Command, args []string) error {
 	ctx, stop := untilSignal(cmd.Context())
 	defer stop()
 	if err = guard.Run(ctx, config, os.Stdin, os.Stdout); err != nil && ctx.Err() != nil {
-		return &exitError{exitSignal, err}
+		return &cli.ExitError{Code: cli.ExitSignal, Err: err}
 	}
-	return failure(err)
+	return cli.Failure(err)
 }

@@ -6,6 +6,7 @@ import (
 	"bufio"
 	stdcmp "cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -34,10 +35,11 @@ var realClients = map[string]func(t *testing.T, prompt string, agent []string) [
 	},
 	"sdk": func(t *testing.T, prompt string, agent []string) []string {
 		dir := t.TempDir()
-		if err := stdcmp.Or(os.CopyFS(dir, os.DirFS("testdata")), os.Symlink(live.Tool(t, "sdk", ""), filepath.Join(dir, "node_modules"))); err != nil {
+		client := filepath.Join(dir, "client.mts")
+		if err := errors.Join(os.WriteFile(client, read(t, "testdata/client.mts"), 0o600), os.Symlink(live.Tool(t, "sdk", ""), filepath.Join(dir, "node_modules"))); err != nil {
 			t.Fatal(err)
 		}
-		return append([]string{"node", filepath.Join(dir, "client.mts"), prompt}, agent...)
+		return append([]string{"node", client, prompt}, agent...)
 	},
 }
 
@@ -136,7 +138,7 @@ func TestSessionsThatAreForkedOrLoadedThroughTheGuardStayOnTheModel(t *testing.T
 		call(method, first+","+folder)
 		call("session/prompt", first+prompt)
 	}
-	if err := stdcmp.Or(in.Close(), cmd.Wait()); err != nil {
+	if err := errors.Join(in.Close(), cmd.Wait()); err != nil {
 		t.Error(err)
 	}
 	if diff := cmp.Diff(slices.Repeat([]string{"claude-haiku-5-5"}, 4), u.asked()); diff != "" {

@@ -14,6 +14,7 @@ import (
 	"github.com/modelpin/modelpin/acp"
 	"github.com/modelpin/modelpin/driver"
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/cli"
 	"github.com/modelpin/modelpin/internal/job"
 	"github.com/modelpin/modelpin/internal/proc"
 	"github.com/modelpin/modelpin/internal/term"
@@ -98,15 +99,15 @@ func (f *probeFlags) probe(cmd *cobra.Command, args []string) error {
 		result.Outcome = receipt.Outcome
 	}
 	if f.json {
-		return exitFor(receipt, errors.Join(recorded(), term.JSON(os.Stdout, result)))
+		return cli.ExitFor(receipt, errors.Join(recorded(), term.JSON(os.Stdout, result)))
 	}
 	if account.SessionID != "" {
 		err = printMenu(result, menu)
 	}
 	if account.Err != nil {
-		screen.End(verdict(receipt))
+		screen.End(cli.Verdict(receipt))
 	}
-	return exitFor(receipt, errors.Join(recorded(), err))
+	return cli.ExitFor(receipt, errors.Join(recorded(), err))
 }
 
 func printMenu(result probeResult, menu driver.Menu) error {

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/modelpin/modelpin/fixtures"
+	"github.com/modelpin/modelpin/internal/cli"
 	"github.com/modelpin/modelpin/internal/inside"
 	"github.com/modelpin/modelpin/internal/recording"
 )
@@ -43,12 +44,12 @@ func (r *recordingFlags) castReplay(f *jobFlags) error {
 	}
 	file, name, err := openRecording(r.replay)
 	if err != nil {
-		return inFlag("replay", err)
+		return cli.InFlag("replay", err)
 	}
 	defer file.Close()
 	reader, err := recording.NewReader(file)
 	if err != nil {
-		return inFlag("replay", fmt.Errorf("%s: %w", r.replay, err))
+		return cli.InFlag("replay", fmt.Errorf("%s: %w", r.replay, err))
 	}
 	self, err := os.Executable()
 	f.command = []string{self, "replay", name}
@@ -66,10 +67,10 @@ func (r *recordingFlags) start(ctx context.Context) (context.Context, func() err
 	if r.record != "" {
 		file, err := os.OpenFile(r.record, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 		if err != nil {
-			return nil, nil, inFlag("record", err)
+			return nil, nil, cli.InFlag("record", err)
 		}
 		switches.Recorder = recording.NewWriter(file, switches.Provider)
-		done = func() error { return inFlag("record", cmp.Or(switches.Recorder.Close(), file.Close())) }
+		done = func() error { return cli.InFlag("record", cmp.Or(switches.Recorder.Close(), file.Close())) }
 	}
 	return inside.With(ctx, switches), done, nil
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/modelpin/modelpin/fixtures"
+	"github.com/modelpin/modelpin/internal/cli"
 )
 
 func newReplayCommand() *cobra.Command {
@@ -29,7 +30,7 @@ The built-in recordings, all of real adapters with a stand-in provider:
 				return err
 			}
 			defer file.Close()
-			return failure(fixtures.Replay(file, os.Stdin, os.Stdout))
+			return cli.Failure(fixtures.Replay(file, os.Stdin, os.Stdout))
 		},
 	}
 	cmd.Flags().SetInterspersed(false)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/modelpin/modelpin/broker"
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/cli"
 	"github.com/modelpin/modelpin/internal/term"
 	"github.com/modelpin/modelpin/seller"
 )
@@ -70,9 +71,9 @@ func (f *resolveFlags) resolve(cmd *cobra.Command, _ []string) (err error) {
 	case f.json:
 		err = term.JSON(os.Stdout, resolution{Model: model})
 	case err != nil:
-		err = errors.New(verdict(receipt))
+		err = errors.New(cli.Verdict(receipt))
 	default:
 		_, err = fmt.Println(term.Line(model))
 	}
-	return exitFor(receipt, err)
+	return cli.ExitFor(receipt, err)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/modelpin/modelpin/driver"
+	"github.com/modelpin/modelpin/internal/cli"
 	"github.com/modelpin/modelpin/internal/proc"
 	"github.com/modelpin/modelpin/internal/userfile"
 	"github.com/modelpin/modelpin/seller"
@@ -36,7 +37,7 @@ func newRunCommand() *cobra.Command {
 		Long: `Start the agent, bind the model, and send the prompt only if the agent offers that model and reads
 exactly it back. The reply goes to stdout, and progress and the verdict to stderr.
 
-` + exitHelp,
+` + cli.ExitHelp,
 		Example: `  acpprobe run --replay claude/exact --model sonnet "Say hello"
   acpprobe run --agent claude --model sonnet --enforce --json "Say hello"
   acpprobe run --agent codex --model gpt-5.5 --effort low --permissions all --prompt-file task.md
@@ -59,7 +60,7 @@ exactly it back. The reply goes to stdout, and progress and the verdict to stder
 	f.recordings.add(cmd)
 	f.offers.add(cmd)
 	cmd.MarkFlagsMutuallyExclusive("json", "events")
-	completeWith(cmd, "permissions", []string{"deny", "read", "all"})
+	cli.CompleteWith(cmd, "permissions", []string{"deny", "read", "all"})
 	return cmd
 }
 
@@ -76,7 +77,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	output, err := openOutput(f.output)
 	if err != nil {
-		return inFlag("output", err)
+		return cli.InFlag("output", err)
 	}
 	ctx, recorded, err := f.recordings.start(ctx)
 	if err != nil {
@@ -91,7 +92,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	if receipt.PromptSent {
 		output.replace()
 	}
-	return f.conclude(show, receipt, errors.Join(inFlag("output", output.Close()), recorded()))
+	return f.conclude(show, receipt, errors.Join(cli.InFlag("output", output.Close()), recorded()))
 }
 
 // prepare completes f.job, or returns the receipt of an offer that is refused.
@@ -133,7 +134,7 @@ func (f *runFlags) prompt(args []string) (prompt string, err error) {
 	default:
 		data, err := userfile.Read(f.promptFile, maxPrompt)
 		if err != nil {
-			return "", inFlag("prompt-file", err)
+			return "", cli.InFlag("prompt-file", err)
 		}
 		prompt = string(data)
 	}
@@ -150,5 +151,5 @@ func (f *runFlags) conclude(show *display, receipt seller.Receipt, unwritten err
 	if key := f.offers.key; key != nil {
 		unwritten = errors.Join(unwritten, key.SignReceipt(&receipt))
 	}
-	return exitFor(receipt, errors.Join(unwritten, show.end(receipt)))
+	return cli.ExitFor(receipt, errors.Join(unwritten, show.end(receipt)))
 }

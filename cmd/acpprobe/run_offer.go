@@ -3,19 +3,16 @@ package main
 import (
 	"cmp"
 	"errors"
-	"io/fs"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/modelpin/modelpin/agents"
 	"github.com/modelpin/modelpin/engine"
-	"github.com/modelpin/modelpin/internal/userfile"
+	"github.com/modelpin/modelpin/internal/cli"
 	"github.com/modelpin/modelpin/seller"
 	"github.com/modelpin/modelpin/seller/offer"
 )
-
-const maxKeyFile = 4 << 10
 
 // offerFlags take a job from a signed offer, and sign its receipt.
 type offerFlags struct {
@@ -32,18 +29,9 @@ func (o *offerFlags) add(cmd *cobra.Command) {
 	cmd.MarkFlagsRequiredTogether("award", "claim")
 }
 
-func (o *offerFlags) readKey() error {
-	if o.keyFile == "" {
-		return nil
-	}
-	data, err := userfile.Read(o.keyFile, maxKeyFile)
-	if errors.Is(err, fs.ErrNotExist) { // the path is not shown: it may be the key itself
-		err = errors.New("no such file; it takes the path of a file that holds the key")
-	}
-	if err == nil {
-		o.key, err = offer.ParseKey(data)
-	}
-	return inFlag("sign-key", err)
+func (o *offerFlags) readKey() (err error) {
+	o.key, err = cli.ReadKey(o.keyFile)
+	return err
 }
 
 // take fills in f.job from the offer, or returns the receipt of its refusal.
@@ -61,7 +49,7 @@ func (o *offerFlags) take(f *jobFlags) (*seller.Receipt, error) {
 }
 
 func (o *offerFlags) verify() (offer.Offer, error) {
-	data, err := readEvent("offer", o.offer, engine.OfferInvalid)
+	data, err := cli.ReadEvent("offer", o.offer, engine.OfferInvalid)
 	if err != nil {
 		return offer.Offer{}, err
 	}
@@ -69,21 +57,12 @@ func (o *offerFlags) verify() (offer.Offer, error) {
 	if err != nil || o.award == "" {
 		return signed, err
 	}
-	award, awardErr := readEvent("award", o.award, engine.AwardInvalid)
-	claim, claimErr := readEvent("claim", o.claim, engine.AwardInvalid)
+	award, awardErr := cli.ReadEvent("award", o.award, engine.AwardInvalid)
+	claim, claimErr := cli.ReadEvent("claim", o.claim, engine.AwardInvalid)
 	if err = cmp.Or(awardErr, claimErr); err == nil {
 		_, err = signed.VerifyAward(award, claim, o.key.PubKey())
 	}
 	return signed, err
-}
-
-// readEvent makes a file that cannot be opened a usage error, and one that can be no event a refusal.
-func readEvent(flag, path string, code engine.Code) ([]byte, error) {
-	data, err := userfile.Read(path, offer.MaxEventBytes)
-	if _, unopened := errors.AsType[*fs.PathError](err); err == nil || unopened {
-		return data, inFlag(flag, err)
-	}
-	return nil, engine.Errorf(code, "the %s cannot be used (%w), so no agent was started", flag, err)
 }
 
 func assign(signed offer.Offer, f *jobFlags) error {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/modelpin/modelpin/internal/cli"
 	"github.com/modelpin/modelpin/internal/term"
 	"github.com/modelpin/modelpin/internal/userfile"
 	"github.com/modelpin/modelpin/seller"
@@ -32,10 +33,10 @@ That proves what the seller claims, not that the job completed: read the outcome
 			if _, unopened := errors.AsType[*fs.PathError](err); unopened {
 				return err
 			} else if err != nil {
-				return failure(err)
+				return cli.Failure(err)
 			}
 			fmt.Println("the signature holds; the seller claims:")
-			return failure(term.Table(os.Stdout, []string{"FIELD", "VALUE"}, claims(receipt)))
+			return cli.Failure(term.Table(os.Stdout, []string{"FIELD", "VALUE"}, claims(receipt)))
 		},
 	}
 	cmd.Flags().StringVar(&offerFile, "offer", "", "the `FILE` of the signed offer that the receipt must belong to")
