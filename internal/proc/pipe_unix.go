@@ -3,6 +3,7 @@
 package proc
 
 import (
+	"errors"
 	"io"
 	"os"
 	"syscall"
@@ -21,10 +22,11 @@ func (p *Process) read(b []byte) (n int, err error) {
 		} else {
 			n, err = syscall.Read(int(fd), b)
 		}
-		if err == syscall.EAGAIN {
+		empty := errors.Is(err, syscall.EAGAIN)
+		if empty {
 			p.readsSinceWait = 0
 		}
-		return err != syscall.EAGAIN
+		return !empty
 	}); stopped != nil {
 		return 0, stopped
 	}
@@ -44,7 +46,7 @@ func readNow(pipe *os.File, b []byte) (n int, err error) {
 		return 0, closed
 	}
 	switch {
-	case err == syscall.EAGAIN:
+	case errors.Is(err, syscall.EAGAIN):
 		return 0, nil
 	case n == 0:
 		return 0, io.EOF

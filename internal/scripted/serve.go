@@ -77,12 +77,12 @@ func (a *agent) receive(m Message, afterwards *sync.WaitGroup) {
 	}
 	r := &request{Message: m, session: a.session(m)}
 	switch {
-	case m.Method == "session/cancel" && r.session.cancel != nil:
-		r.session.cancel()
+	case m.Method == "session/cancel" && r.cancel != nil:
+		r.cancel()
 	case m.ID == nil:
 	case m.Method == "session/prompt":
 		r.cancelled = make(chan struct{})
-		r.session.cancel = sync.OnceFunc(func() { close(r.cancelled) })
+		r.cancel = sync.OnceFunc(func() { close(r.cancelled) })
 		go a.turn(r, afterwards)
 	default:
 		a.play(r, a.Before[m.Method])
