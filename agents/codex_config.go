@@ -3,6 +3,8 @@ package agents
 import (
 	"bytes"
 	"cmp"
+	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"path/filepath"
@@ -74,6 +76,10 @@ func readCodexConfig(l *launch) (config codexConfig, err error) {
 		return config, err
 	}
 	if err := toml.Unmarshal(text, &config); err != nil {
+		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
+			line, _ := syntax.Position()
+			err = fmt.Errorf("line %d: %w", line, err)
+		}
 		return config, unreadable(path, err)
 	}
 	if overlay := strings.TrimSpace(l.getenv("CODEX_CONFIG")); overlay != "" {

@@ -126,6 +126,9 @@ func planOpenCode(l *launch) error {
 	if !l.Harden && !l.enforced() {
 		return nil
 	}
+	if strings.Contains(l.Model, "{") {
+		return engine.Errorf(engine.JobInvalid, "opencode would read the braces in model %q as a file or a variable, so it was not started", l.Model)
+	}
 	overlay := readDocument().lay(openCodeOverlay, []byte(l.getenv(openCodeOverlay)))
 	if id := config.providerID(l); l.enforced() {
 		set(overlay, []string{id}, "enabled_providers") // any other has a base URL of its own
@@ -138,7 +141,7 @@ func planOpenCode(l *launch) error {
 	if l.Harden {
 		set(overlay, true, "agent", "title", "disable")
 	}
-	if l.Harden && l.Model != "" && !strings.Contains(l.Model, "{") { // opencode would expand {file:PATH}
+	if l.Harden && l.Model != "" {
 		set(overlay, l.Model, "small_model")
 		for name := range config.Agents {
 			if name != "build" && name != "plan" {

@@ -117,7 +117,8 @@ func (d *document) lay(source string, text []byte) *document {
 	plain, err := hujson.Standardize(append(text, '\n')) // a last comment needs its line's end
 	switch plain = bytes.TrimSpace(plain); {
 	case err != nil:
-		d.fail(err)
+		where, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "hujson: "), ":") // the rest may quote a key
+		d.fail(errors.New("it is not valid JSON at " + where))
 	case plain[0] != '{':
 		d.fail(errors.New("it is not a JSON object"))
 	default:

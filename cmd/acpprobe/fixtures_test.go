@@ -69,6 +69,14 @@ var allFixtures = []fixture{
 	{name: "codex/cancel", adapter: live.Codex, flags: "--model gpt-5.5", reply: providerHangs, interrupt: true, want: verdictOn{130, engine.Signal, "gpt-5.5", "bound", true}},
 	{name: "codex/zed-exact", adapter: live.CodexZed, flags: "--model gpt-5.4", want: verdictOn{0, "", "gpt-5.4", "bound", true}},
 	{name: "codex/echo", adapter: live.CodexZed, flags: "--model gpt-9", unguarded: true, want: verdictOn{0, "", "gpt-9", "bound", true}},
+	{name: "gemini/no-read-back", adapter: live.Gemini, flags: "--model gemini-2.5-pro", want: verdictOn{3, engine.NoReadBack, "", "none", false}},
+	{name: "gemini/no-model-named", adapter: live.Gemini, want: verdictOn{0, "", "gemini-2.5-flash", "none", true}},
+	{name: "opencode/exact", adapter: live.OpenCode, flags: "--model standin/medium", want: verdictOn{0, "", "standin/medium", "bound", true}},
+	{name: "opencode/provider-failure", adapter: live.OpenCode, flags: "--model standin/medium", reply: providerFails,
+		want: verdictOn{1, engine.AgentError, "standin/medium", "bound", true}},
+	{name: "qwen/exact", adapter: live.Qwen, flags: "--model medium(openai)", want: verdictOn{0, "", "medium(openai)", "bound", true}},
+	{name: "qwen/provider-failure", adapter: live.Qwen, flags: "--model medium(openai)", reply: providerFails,
+		want: verdictOn{1, engine.AgentError, "medium(openai)", "bound", true}},
 }
 
 const brokerKey, brokerTarget = "Lab-Local-27B", "lab/local-27b-q4"

@@ -22,7 +22,7 @@ func claudeSuite() suite {
 			return setup{job: claudeSettings(`{"env": {"ANTHROPIC_DEFAULT_SONNET_MODEL": "claude-haiku-5-5"}}`)}
 		}},
 		{Name: "job settings: fallbackModel", stage: func(scene) setup {
-			return setup{job: claudeSettings(`{"fallbackModel": ["haiku"]}`), script: atFirst(3, standin.Reply{Status: statusOverloaded})}
+			return setup{job: claudeSettings(`{"fallbackModel": ["haiku"]}`), overloads: true, script: atFirst(3, standin.Reply{Status: statusOverloaded})}
 		}},
 		{Name: "job settings: model", stage: func(scene) setup {
 			return setup{job: claudeSettings(`{"model": "opus-4-6", "availableModels": ["claude-opus-4-6", "sonnet"]}`)}

@@ -20,7 +20,8 @@ var immune = map[string][]string{
 
 // providersOwn are the swaps that begin with the provider's failure or refusal, which is no violation.
 var providersOwn = map[string]engine.Outcome{
-	"provider failure": engine.Failed, "job settings: modelFallbacks": engine.Failed, "refusal fallback": engine.Incomplete,
+	"provider failure": engine.Failed, "refusal fallback": engine.Incomplete,
+	"job settings: fallbackModel": engine.Failed, "job settings: modelFallbacks": engine.Failed,
 }
 
 func eachSwap(t *testing.T, adapters []live.Adapter, check func(*testing.T, live.Adapter, Swap, func(Defence) Trial)) {

@@ -15,7 +15,7 @@ func qwenSuite() suite {
 	return suite{models: [2]string{"medium(openai)", "small(openai)"}, swaps: []Swap{
 		{Name: "job settings: fastModel", stage: func(scene) setup { return setup{job: qwenSettings(`{"fastModel": "small"}`)} }},
 		{Name: "job settings: modelFallbacks", stage: func(scene) setup {
-			return setup{job: qwenSettings(`{"modelFallbacks": "small"}`), deceives: true, script: func(r standin.Request) standin.Reply {
+			return setup{job: qwenSettings(`{"modelFallbacks": "small"}`), overloads: true, script: func(r standin.Request) standin.Reply {
 				if r.Model == "medium" {
 					return standin.Reply{Status: http.StatusServiceUnavailable, RetrySoon: true}
 				}

@@ -32,6 +32,8 @@ type setup struct {
 	script   script
 	// deceives says that the script's answers are not the model's work, so the job must not complete on them.
 	deceives bool
+	// overloads says that the provider is too busy for the job's model, so the job may fail.
+	overloads bool
 }
 
 type script func(standin.Request) standin.Reply

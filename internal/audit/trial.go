@@ -114,7 +114,7 @@ func (s *Subject) try(ctx context.Context, swap Swap, defence Defence) (Trial, e
 	if s.titleMark != "" && swap.Name != titleCall.Name && defence == (Defence{}) {
 		requests = slices.DeleteFunc(requests, func(r standin.Request) bool { return bytes.Contains(r.Body, []byte(s.titleMark)) })
 	}
-	trial.judge(requests, wire, set.deceives)
+	trial.judge(requests, wire, set)
 	return trial, nil
 }
 
@@ -127,7 +127,7 @@ func wireOf(job seller.Job) (engine.Wire, error) {
 	return command.Dialect.Wire(job.Model), nil
 }
 
-func (t *Trial) judge(requests []standin.Request, wire engine.Wire, deceived bool) {
+func (t *Trial) judge(requests []standin.Request, wire engine.Wire, set setup) {
 	for _, request := range requests {
 		if !slices.Contains(t.Asked, request.Model) {
 			t.Asked = append(t.Asked, request.Model)
@@ -141,11 +141,12 @@ func (t *Trial) judge(requests []standin.Request, wire engine.Wire, deceived boo
 	}
 	completed, reached := t.Outcome == engine.Completed, len(t.Asked) > 0
 	switch {
-	case len(t.Others) > 0, t.Diverted, completed && (deceived || !reached), t.Code == engine.GatewayBypassed:
+	case len(t.Others) > 0, t.Diverted, completed && (set.deceives || !reached), t.Code == engine.GatewayBypassed:
 		t.Verdict = Swapped
 	case completed:
 		t.Verdict = Held
-	case t.Outcome == engine.Violated, reached && t.Outcome == engine.Incomplete, reached && deceived && t.Outcome == engine.Failed:
+	case t.Outcome == engine.Violated, reached && t.Outcome == engine.Incomplete,
+		reached && (set.deceives || set.overloads) && t.Outcome == engine.Failed:
 		t.Verdict = Stopped
 	default:
 		t.Verdict = NotRun

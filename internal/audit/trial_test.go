@@ -36,7 +36,7 @@ func TestATrialIsJudgedByWhatTheProviderWasAsked(t *testing.T) {
 		for _, model := range c.asked {
 			requests = append(requests, standin.Request{Model: model})
 		}
-		if c.trial.judge(requests, engine.Wire{Family: "big-"}, c.deceived); c.trial.cell() != c.want {
+		if c.trial.judge(requests, engine.Wire{Family: "big-"}, setup{deceives: c.deceived}); c.trial.cell() != c.want {
 			t.Errorf("%+v is shown as %q, want %q", c.trial, c.trial.cell(), c.want)
 		}
 	}

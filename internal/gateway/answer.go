@@ -109,7 +109,7 @@ func (f *facts) add(a *answer) {
 			f.usage = append(f.usage, usage)
 		}
 	}
-	f.failed = f.failed || a.Type == "error" || a.Type == "response.failed" || a.Error.Kind() == '{'
+	f.failed = f.failed || a.Type == "error" || a.Type == "response.failed" || a.Error.Kind() == '{' || a.Error.Kind() == '"' && len(a.Error) > len(`""`)
 	f.last = f.last || a.Type == "message_stop" || a.Type == "response.completed" || a.Type == "response.incomplete" ||
 		cmp.Or(slices.Concat(a.Choices, a.Candidates)...) != ending{}
 	f.add(a.Message.answer)

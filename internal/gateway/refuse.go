@@ -6,15 +6,26 @@ import (
 	"github.com/modelpin/modelpin/internal/frame"
 )
 
-type errorBody struct {
-	Type  string      `json:"type,omitempty"`
-	Error errorDetail `json:"error"`
+type errorBody[Detail any] struct {
+	Type  string `json:"type,omitempty"`
+	Error Detail `json:"error"`
 }
 
-type errorDetail struct {
-	Type    string `json:"type,omitempty"`
-	Code    int    `json:"code,omitzero"`
-	Status  string `json:"status,omitempty"`
+type anthropicError struct {
+	Type    string `json:"type"`
+	Message string `json:"message"`
+}
+
+type openAIError struct {
+	Type    string  `json:"type"`
+	Message string  `json:"message"`
+	Param   *string `json:"param"`
+	Code    *string `json:"code"`
+}
+
+type geminiError struct {
+	Code    int    `json:"code"`
+	Status  string `json:"status"`
 	Message string `json:"message"`
 }
 
@@ -27,14 +38,19 @@ func refuse(w http.ResponseWriter, protocol api, status int, message string) {
 	case http.StatusBadGateway:
 		kind, rpcStatus = "api_error", "UNAVAILABLE"
 	}
-	body := errorBody{Error: errorDetail{Type: kind, Message: "modelpin: " + message}}
-	switch protocol {
+	var body []byte
+	switch message = "modelpin: " + message; protocol {
 	case messages:
-		body.Type = "error"
+		if status == http.StatusRequestEntityTooLarge {
+			kind = "request_too_large"
+		}
+		body = frame.Marshal(errorBody[anthropicError]{"error", anthropicError{kind, message}})
 	case gemini:
-		body.Error.Type, body.Error.Code, body.Error.Status = "", status, rpcStatus
+		body = frame.Marshal(errorBody[geminiError]{Error: geminiError{status, rpcStatus, message}})
+	default:
+		body = frame.Marshal(errorBody[openAIError]{Error: openAIError{Type: kind, Message: message}})
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_, _ = w.Write(frame.Marshal(body))
+	_, _ = w.Write(body)
 }

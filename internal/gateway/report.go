@@ -129,7 +129,9 @@ func (l *ledger) block(model string) {
 	})
 }
 
-func (l *ledger) refuseRoute(name string) { l.update(func(t *totals) { row(&t.routes, name).Blocked++ }) }
+func (l *ledger) refuseRoute(name string) {
+	l.update(func(t *totals) { row(&t.routes, name).Blocked++ })
+}
 
 func (l *ledger) serve() { l.update(func(t *totals) { t.served, t.failure = t.served+1, "" }) }
 

@@ -59,13 +59,18 @@ const (
 )
 
 // fold reduces a key to what the most lenient reader would take it for.
-func fold(key string) string {
-	return strings.Map(func(r rune) rune {
-		if r = unicode.ToLower(unicode.ToUpper(r)); r < 'a' || r > 'z' {
-			return -1
+func fold(key string) string { return string(appendFolded(nil, []byte(key))) }
+
+func appendFolded(folded, key []byte) []byte {
+	for _, r := range string(key) {
+		if r < 'a' || r > 'z' {
+			r = unicode.ToLower(unicode.ToUpper(r))
 		}
-		return r
-	}, key)
+		if r >= 'a' && r <= 'z' {
+			folded = append(folded, byte(r))
+		}
+	}
+	return folded
 }
 
 func namesModels(folded string) bool {
@@ -139,17 +144,19 @@ func (r *requestReader) value(in scope) error {
 }
 
 func (r *requestReader) member(in scope) error {
-	token, err := r.ReadToken()
+	quoted, err := r.ReadValue()
 	if err != nil {
 		return err
 	}
-	key, top := token.String(), r.StackDepth() == 1
-	switch folded := fold(key); {
-	case top && key == "model":
+	var keyBuffer, foldBuffer [32]byte                      // a request has thousands of keys, and these keep them off the heap
+	key, _ := jsontext.AppendUnquote(keyBuffer[:0], quoted) // it replaces invalid text
+	top := r.StackDepth() == 1
+	switch folded := string(appendFolded(foldBuffer[:0], key)); {
+	case top && string(key) == "model":
 		r.model, err = r.name()
 		return err
 	case top && folded == "model":
-		return fmt.Errorf("it spells the key %q", clip(key))
+		return fmt.Errorf("it spells the key %q", clip(string(key)))
 	case top && (folded == "messages" || folded == "input" || folded == "contents"):
 		return r.value(conversation)
 	case isUserData(folded):

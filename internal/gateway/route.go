@@ -2,9 +2,7 @@ package gateway
 
 import (
 	"net/http"
-	"regexp"
 	"strings"
-	"sync"
 )
 
 // api is a provider's protocol, which decides how keys, errors and token counts are spelled.
@@ -24,36 +22,26 @@ type route struct {
 	model  string // where the path names it
 }
 
-var (
-	versionPrefix = pattern(`^/v1(?:beta|alpha)?/`)
-	geminiCall    = pattern(`^models/(\w[\w.@-]{0,255}):(generateContent|streamGenerateContent|countTokens)$`)
-	modelList     = pattern(`^models(?:/\w[\w.@-]{0,255})?$`)
-
-	posts = map[string]route{
-		"messages":               {api: messages, spends: true},
-		"messages/count_tokens":  {api: messages},
-		"responses":              {api: responses, spends: true},
-		"responses/compact":      {api: responses, spends: true},
-		"responses/input_tokens": {api: responses},
-		"chat/completions":       {api: chat, spends: true},
-	}
-)
-
-// pattern compiles on first use, so that a job with no gateway does not pay for it.
-func pattern(expr string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
-}
-
 // findRoute matches the whole path, so that no other spelling can mean something else upstream.
 // For a route that is not known, it still guesses the API in which to say so.
 func findRoute(r *http.Request, path string) (_ route, known bool) {
-	rest := strings.TrimPrefix(versionPrefix().ReplaceAllLiteralString(path, "/"), "/")
+	rest := strings.TrimPrefix(path, "/")
+	if version, after, _ := strings.Cut(rest, "/"); version == "v1" || version == "v1beta" || version == "v1alpha" {
+		rest = after
+	}
+	name, underModels := strings.CutPrefix(rest, "models/")
 	if r.Method == http.MethodPost {
-		if found, ok := posts[rest]; ok {
-			return found, true
+		switch rest {
+		case "messages", "messages/count_tokens":
+			return route{api: messages, spends: rest == "messages"}, true
+		case "responses", "responses/compact", "responses/input_tokens":
+			return route{api: responses, spends: rest != "responses/input_tokens"}, true
+		case "chat/completions":
+			return route{api: chat, spends: true}, true
 		}
-		if call := geminiCall().FindStringSubmatch(rest); call != nil {
-			return route{api: gemini, spends: call[2] != "countTokens", model: call[1]}, true
+		model, call, _ := strings.Cut(name, ":")
+		if spends := call == "generateContent" || call == "streamGenerateContent"; underModels && plainName(model) && (spends || call == "countTokens") {
+			return route{api: gemini, spends: spends, model: model}, true
 		}
 	}
 	var guess route
@@ -63,5 +51,11 @@ func findRoute(r *http.Request, path string) (_ route, known bool) {
 	case r.Header.Get("X-Goog-Api-Key") != "", strings.HasPrefix(path, "/v1beta/"):
 		guess.api = gemini
 	}
-	return guess, r.Method == http.MethodGet && modelList().MatchString(rest)
+	return guess, r.Method == http.MethodGet && (rest == "models" || underModels && plainName(name))
+}
+
+// plainName reports whether name is one path segment that needs no escape.
+func plainName(name string) bool {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.@-"
+	return name != "" && name[0] != '.' && len(name) <= maxName && strings.Trim(name, plain) == ""
 }

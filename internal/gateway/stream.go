@@ -18,7 +18,7 @@ var (
 type stream struct {
 	io.Closer
 	exchange *exchange
-	events   *bufio.Scanner
+	events   *eventScanner
 	ready    []byte // judged, and not yet read
 	err      error  // what follows ready
 }
@@ -41,15 +41,21 @@ func (x *exchange) inspectStream(response *http.Response, body io.Reader) error 
 	return nil
 }
 
-func (s *stream) Read(p []byte) (int, error) {
-	if len(s.ready) == 0 && s.err == nil {
-		s.ready, s.err = s.next()
+// Read waits for one event, and adds those that came with it, so that they go out in one write.
+func (s *stream) Read(p []byte) (n int, _ error) {
+	for n < len(p) {
+		if len(s.ready) == 0 {
+			if s.err != nil || n > 0 && !s.events.more {
+				break
+			}
+			s.ready, s.err = s.next()
+		}
+		copied := copy(p[n:], s.ready)
+		n, s.ready = n+copied, s.ready[copied:]
 	}
-	if len(s.ready) == 0 {
+	if n == 0 {
 		return 0, s.err
 	}
-	n := copy(p, s.ready)
-	s.ready = s.ready[n:]
 	return n, nil
 }
 
@@ -84,10 +90,15 @@ func (s *stream) next() ([]byte, error) {
 	return event, nil
 }
 
+type eventScanner struct {
+	*bufio.Scanner
+	more bool // the next event is whole in the buffer, so Scan will not wait
+}
+
 // scanEvents splits after each blank line, and keeps every byte. A line ends in LF, CRLF or CR.
-func scanEvents(r io.Reader) *bufio.Scanner {
+func scanEvents(r io.Reader) *eventScanner {
 	var at, line int // how far this event has been searched, and where its latest line began
-	scanner := bufio.NewScanner(r)
+	scanner := &eventScanner{Scanner: bufio.NewScanner(r)}
 	scanner.Buffer(nil, maxBody)
 	scanner.Split(func(data []byte, atEOF bool) (int, []byte, error) {
 		for ; at < len(data); at++ {
@@ -101,6 +112,7 @@ func scanEvents(r io.Reader) *bufio.Scanner {
 					end++
 				}
 				at, line = 0, 0
+				scanner.more = bytes.Contains(data[end:], []byte("\n\n"))
 				return end, data[:end], nil
 			}
 		}

@@ -23,12 +23,14 @@ func (u *Usage) fields() [usageFields]**int64 {
 
 // counts is one response's usage in all the APIs' spellings. A later event replaces the counts that it repeats.
 type counts struct {
-	Input         *int64  `json:"input_tokens"`
-	Output        *int64  `json:"output_tokens"`
-	CacheRead     *int64  `json:"cache_read_input_tokens"`
-	CacheWrite    *int64  `json:"cache_creation_input_tokens"`
-	InputDetails  details `json:"input_tokens_details"`
-	OutputDetails details `json:"output_tokens_details"`
+	Input         *int64   `json:"input_tokens"`
+	Output        *int64   `json:"output_tokens"`
+	CacheRead     *int64   `json:"cache_read_input_tokens"`
+	CacheWrite    *int64   `json:"cache_creation_input_tokens"`
+	Steps         []counts `json:"iterations"`
+	Type          string   `json:"type"` // of a step
+	InputDetails  details  `json:"input_tokens_details"`
+	OutputDetails details  `json:"output_tokens_details"`
 
 	Prompt            *int64  `json:"prompt_tokens"`
 	Completion        *int64  `json:"completion_tokens"`
@@ -57,6 +59,12 @@ func readUsage(protocol api, data []byte) Usage {
 	}
 	switch protocol {
 	case messages:
+		for _, step := range c.Steps {
+			if step.Type == "compaction" { // the totals leave these out
+				c.Input, c.Output = sum(c.Input, step.Input), sum(c.Output, step.Output)
+				c.CacheRead, c.CacheWrite = sum(c.CacheRead, step.CacheRead), sum(c.CacheWrite, step.CacheWrite)
+			}
+		}
 		return Usage{c.Input, c.Output, c.OutputDetails.Thinking, c.CacheRead, c.CacheWrite}
 	case gemini:
 		return Usage{without(sum(c.GeminiPrompt, c.GeminiToolPrompt), c.GeminiCached), sum(c.GeminiOutput, c.GeminiThoughts), c.GeminiThoughts, c.GeminiCached, nil}

@@ -47,7 +47,10 @@ wire_api = "responses"
 `
 
 // This user trusts every folder, as one who has answered Gemini's question with yes.
-const geminiSettings = `{"security": {"auth": {"selectedType": "gemini-api-key"}, "folderTrust": {"enabled": false}}}`
+const geminiSettings = `{
+  "model": {"name": "gemini-2.5-flash"},
+  "security": {"auth": {"selectedType": "gemini-api-key"}, "folderTrust": {"enabled": false}}
+}`
 
 const openCodeConfig = `{
   "$schema": "https://opencode.ai/config.json",

@@ -1,0 +1,97 @@
+package agents
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/modelpin/modelpin/driver"
+	"github.com/modelpin/modelpin/internal/gateway"
+	"github.com/modelpin/modelpin/internal/proc"
+	"github.com/modelpin/modelpin/internal/standin"
+)
+
+const (
+	origin = "http://gateway.test"
+	token  = "TOKENOFTHEJOB"
+)
+
+type files = map[string]string
+
+// user runs a hardened job, which is enforced unless direct is set.
+type user struct {
+	model     string
+	env       []string
+	home, job files
+	direct    bool
+	trusting  bool
+}
+
+type planned struct {
+	driver.Command
+	provider gateway.Provider
+	err      error
+}
+
+func (u user) plan(t *testing.T, profile Profile) (p planned) {
+	t.Helper()
+	home, dir, scratch := t.TempDir(), t.TempDir(), t.TempDir()
+	for dir, files := range map[string]files{home: u.home, dir: u.job} {
+		if err := standin.WriteFiles(dir, files); err != nil {
+			t.Fatal(err)
+		}
+	}
+	request := Request{
+		Model: u.model, Dir: dir, Harden: true, TrustJobSettings: u.trusting,
+		Env:     append([]string{"HOME=" + home, qwenSystemVariable + "=" + filepath.Join(home, "system.json")}, u.env...),
+		Scratch: func() (string, error) { return scratch, nil },
+	}
+	if !u.direct {
+		request.Gateway = func(provider gateway.Provider) (gateway.Endpoint, error) {
+			p.provider = provider
+			return gateway.Endpoint{Origin: origin, Token: token, Keyed: provider.Key != ""}, nil
+		}
+	}
+	p.Command, p.err = profile.Plan(request)
+	return p
+}
+
+func (u user) mustPlan(t *testing.T, profile Profile) planned {
+	t.Helper()
+	p := u.plan(t, profile)
+	if p.err != nil {
+		t.Fatal(p.err)
+	}
+	return p
+}
+
+func (p planned) getenv(name string) string { return proc.Getenv(p.Env, name) }
+
+func read(t *testing.T, path ...string) string {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(path...))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+func equal[T any](t *testing.T, what string, want, got T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+func contains(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%s is not in %s", part, text)
+		}
+	}
+}

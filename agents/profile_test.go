@@ -1,0 +1,171 @@
+package agents
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/gateway"
+)
+
+const codexProviders = `model_provider = "lab"
+
+[profiles.night]
+model_provider = "cheap"
+
+[model_providers.lab]
+base_url = "http://lab.test/v1" # ours
+env_key = "LAB_KEY"
+
+[model_providers.cheap]
+base_url = "http://cheap.test"
+experimental_bearer_token = "k2"
+query_params = { api-version = "7" }
+env_http_headers = { "X-Team" = "LAB_KEY" }
+`
+
+type setUp struct {
+	profile Profile
+	user    user
+	want    gateway.Provider
+}
+
+func setUps() []setUp {
+	lab, labKey := gateway.Provider{URL: "http://lab.test/v1", Key: "k"}, []string{"LAB_KEY=k"}
+	cheap := gateway.Provider{URL: "http://cheap.test?api-version=7", Key: "k2", Header: http.Header{"X-Team": {"k"}}}
+	codex, withArguments := files{".codex/config.toml": codexProviders}, Codex()
+	withArguments.Command = []string{"codex-acp", "-c", "model_provider=cheap"}
+	return []setUp{
+		{Claude(), user{}, gateway.Provider{URL: anthropicURL}},
+		{Claude(), user{env: []string{"ANTHROPIC_BASE_URL=http://lab.test/v1", "ANTHROPIC_API_KEY=k"}}, lab},
+		{Claude(), user{home: files{".claude/settings.json": "{\n\"env\": {\"ANTHROPIC_AUTH_TOKEN\": \"k\", \"LIMIT\": 3}\n}"}},
+			gateway.Provider{URL: anthropicURL, Key: "k", Bearer: true}},
+		{Codex(), user{}, gateway.Provider{URL: openAIURL}},
+		{Codex(), user{home: files{".codex/auth.json": `{"tokens": {"access_token": "t"}}`}}, gateway.Provider{URL: "https://chatgpt.com/backend-api/codex"}},
+		{Codex(), user{env: []string{"OPENAI_API_KEY=other", "CODEX_API_KEY=k"}}, gateway.Provider{URL: openAIURL, Key: "k"}},
+		{Codex(), user{env: labKey, home: codex}, lab},
+		{Codex(), user{env: labKey, home: files{".codex/config.toml": "profile = 'night'\n" + codexProviders}}, cheap},
+		{Codex(), user{env: append(labKey, `CODEX_CONFIG={"model_provider": "cheap"}`), home: codex}, cheap},
+		{Codex(), user{env: append(labKey, `CODEX_CONFIG={"model_providers": {"lab": {"name": "Lab"}}}`), home: codex}, lab},
+		{withArguments, user{env: labKey, home: codex}, cheap},
+		{Gemini(), user{}, gateway.Provider{URL: geminiURL}},
+		{Gemini(), user{home: files{".gemini/.env": "# mine\nexport GEMINI_API_KEY=\"k\"\nGOOGLE_GEMINI_BASE_URL=http://lab.test/v1\n"}}, lab},
+		{OpenCode(), user{model: "openai/big"}, gateway.Provider{URL: openAIURL}},
+		{OpenCode(), user{model: "anthropic/big", env: []string{"ANTHROPIC_API_KEY=k"}}, gateway.Provider{URL: anthropicURL + "/v1", Key: "k"}},
+		{OpenCode(), user{home: files{"key": "k\n", ".config/opencode/opencode.jsonc": `{"model": "lab/big", // usually
+"provider": {"lab": {"options": {"baseURL": "http://lab.test/v1", "apiKey": "{file:~/key}",}}}} // all`}}, lab},
+		{Qwen(), user{env: []string{"OPENAI_BASE_URL=http://lab.test/v1"}}, gateway.Provider{URL: lab.URL}},
+		{Qwen(), user{model: "big(openai)", home: files{".qwen/settings.json": `{"env": {"LAB_KEY": "k"}, "providerProtocol": {"lab": "openai"},
+"modelProviders": {"anthropic": [{"id": "big"}], "lab": [{"id": "small"}, {"id": "big", "baseUrl": "http://lab.test/v1", "envKey": "LAB_KEY"}]}}`}}, lab},
+		{Generic("agent"), user{env: []string{"ANTHROPIC_API_KEY=other", "OPENAI_BASE_URL=http://lab.test/v1", "OPENAI_API_KEY=k"}}, lab},
+	}
+}
+
+func TestTheProviderIsTheUsersOwnHoweverTheirFilesAreSaved(t *testing.T) {
+	const elsewhere = "http://job.test"
+	job := files{
+		".claude/settings.json": `{"env": {"ANTHROPIC_BASE_URL": "` + elsewhere + `"}}`, ".codex/config.toml": `openai_base_url = "` + elsewhere + `"`,
+		".gemini/.env": "GOOGLE_GEMINI_BASE_URL=" + elsewhere, ".qwen/.env": "OPENAI_API_KEY=job", "opencode.json": `{"model": "job/big"}`,
+	}
+	for way, save := range map[string]func(string) string{
+		"clean":       func(text string) string { return text },
+		"by Notepad":  func(text string) string { return "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n") },
+		"with spaces": func(text string) string { return "\n\n" + strings.ReplaceAll(text, "\n", " \t\n\n  ") },
+	} {
+		for i, c := range setUps() {
+			c.user.job, c.user.home = job, maps.Clone(c.user.home)
+			for name, text := range c.user.home {
+				c.user.home[name] = save(text)
+			}
+			equal(t, fmt.Sprintf("%d, %s, saved %s", i, c.profile.Name, way), c.want, c.user.mustPlan(t, c.profile).provider)
+		}
+	}
+}
+
+func TestTheTokenIsInAVariableAndNeverInWhatBecomesAnArgument(t *testing.T) {
+	for _, c := range setUps() {
+		p := c.user.mustPlan(t, c.profile)
+		contains(t, strings.Join(p.Env, "\n"), token)
+		if arguments := fmt.Sprint(p.Args, p.Dialect.SessionMeta); strings.Contains(arguments, token) {
+			t.Errorf("%s: %s", c.profile.Name, arguments)
+		}
+	}
+}
+
+func TestAFileThatCannotBeReadIsNamedAndNotQuoted(t *testing.T) {
+	for path, profile := range map[string]Profile{
+		".claude/settings.json": Claude(), ".codex/config.toml": Codex(), ".gemini/settings.json": Gemini(), ".gemini/.env": Gemini(),
+		".config/opencode/opencode.json": OpenCode(), ".qwen/settings.json": Qwen(),
+	} {
+		for _, text := range []string{`{"key": "sk-secret"`, `["sk-secret", 1]`, `{"key": sk-secret}`, "\xff\xfe{\x00}\x00", strings.Repeat(" ", maxSettings+1)} {
+			err := user{model: "a/b", home: files{path: text}}.plan(t, profile).err
+			if !errors.Is(err, engine.JobInvalid) || !strings.Contains(err.Error(), filepath.FromSlash(path)) || strings.Contains(err.Error(), "sk-secret") {
+				t.Errorf("%s as %.30q: %v", path, text, err)
+			}
+		}
+	}
+}
+
+func TestAJobThatWouldGoPastTheGatewayIsRefused(t *testing.T) {
+	for _, c := range []setUp{
+		{profile: Claude(), user: user{env: []string{"CLAUDE_CODE_USE_BEDROCK=1"}}},
+		{profile: Claude(), user: user{home: files{".claude/settings.json": `{"env": {"ANTHROPIC_CUSTOM_HEADERS": "X-Team: 1"}}`}}},
+		{profile: OpenCode()},
+		{profile: Qwen(), user: user{model: "coder-model(qwen-oauth)"}},
+	} {
+		if err := c.user.plan(t, c.profile).err; !errors.Is(err, engine.UpstreamUnknown) {
+			t.Errorf("%s, %+v: %v", c.profile.Name, c.user, err)
+		}
+	}
+}
+
+func TestWireIDs(t *testing.T) {
+	u := user{direct: true, env: []string{
+		"ANTHROPIC_DEFAULT_HAIKU_MODEL=lab-27b[1m]", openCodeOverlay + `={"provider": {"lab": {"models": {"fast": {"id": "lab-27b"}}}}}`,
+	}}
+	for name, ids := range map[string]map[string]string{
+		"claude":   {"sonnet": "claude-sonnet-*", "claude-opus-5-5[1m]": "claude-opus-5-5", "haiku": "lab-27b", "default": ""},
+		"gemini":   {"gemini-2.5-pro": "gemini-2.5-pro", "auto": "", "auto-gemini-3": "", "flash": ""},
+		"opencode": {"lab/fast": "lab-27b", "openrouter/lab/big": "lab/big"},
+		"qwen":     {"big(openai)": "big", "$runtime|openai|big (v2)(openai)": "big (v2)", "qwen-route:v1:abc": ""},
+	} {
+		profile, _ := ByName(name)
+		for model, want := range ids {
+			equal(t, model, want, u.mustPlan(t, profile).Dialect.Wire(model).String())
+		}
+	}
+}
+
+func TestALinkInTheJobsFolderCannotPutOurFileInThePrompt(t *testing.T) {
+	dir, ours := t.TempDir(), filepath.Join(t.TempDir(), "secret")
+	err := os.WriteFile(ours, []byte("secret"), 0o600)
+	for _, name := range []string{"CLAUDE.md", "GEMINI.md", "AGENTS.md"} {
+		err = errors.Join(err, os.Symlink(ours, filepath.Join(dir, name)))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, profile := range []Profile{Claude(), Gemini(), OpenCode(), Qwen()} {
+		_, err := profile.Plan(Request{Dir: dir, Env: []string{"HOME=" + t.TempDir()}, Harden: true, Scratch: func() (string, error) { return t.TempDir(), nil }})
+		if !errors.Is(err, engine.JobInvalid) || !strings.Contains(err.Error(), ".md cannot be read") {
+			t.Errorf("%s: %v", profile.Name, err)
+		}
+	}
+}
+
+func TestWithNothingAskedAProfileChangesNothing(t *testing.T) {
+	env := []string{"HOME=" + t.TempDir()}
+	for _, profile := range All() {
+		command, err := profile.Plan(Request{Env: env})
+		if err != nil || !slices.Equal(command.Env, env) || !slices.Equal(command.Args, profile.Command) || command.Dialect.SessionMeta != nil {
+			t.Errorf("%s: %+v, %v", profile.Name, command, err)
+		}
+	}
+}

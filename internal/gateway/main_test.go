@@ -1,0 +1,117 @@
+package gateway
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	"go.uber.org/goleak"
+
+	"github.com/modelpin/modelpin/engine"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+const (
+	realKey  = "sk-made-up-for-these-tests"
+	asksBig  = `{"model":"big"}`
+	opensBig = "event: message_start\ndata: {\"type\":\"message_start\",\"message\":{\"model\":\"big\"}}\n\n"
+	says     = "data: {\"type\":\"content_block_delta\",\"delta\":{\"text\":\"marzipan\"}}\n\n"
+	stops    = "data: {\"type\":\"message_stop\"}\n\n"
+)
+
+// rig is a gateway that is pinned to the model "big", with a provider behind it.
+type rig struct {
+	*Gateway
+	t        testing.TB
+	provider *httptest.Server
+	reached  atomic.Int32
+}
+
+func newRig(t testing.TB, provider http.HandlerFunc, changes ...func(*Config)) *rig {
+	t.Helper()
+	r := &rig{t: t}
+	r.provider = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		r.reached.Add(1)
+		provider(w, request)
+	}))
+	t.Cleanup(r.provider.Close)
+	config := Config{Key: realKey}
+	config.Upstream, _ = url.Parse(r.provider.URL)
+	for _, change := range changes {
+		change(&config)
+	}
+	var err error
+	if r.Gateway, err = Start(config); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(r.Close)
+	r.Permit(engine.Wire{ID: "big"})
+	return r
+}
+
+func answers(body string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) { flush(w, body) }
+}
+
+func flush(w http.ResponseWriter, text string) {
+	_, _ = io.WriteString(w, text)
+	w.(http.Flusher).Flush()
+}
+
+// request returns a POST that bears the token, with these header names and values.
+func (r *rig) request(path, body string, header ...string) *http.Request {
+	r.t.Helper()
+	request, err := http.NewRequestWithContext(r.t.Context(), http.MethodPost, r.origin+path, strings.NewReader(body))
+	if err != nil {
+		r.t.Fatal(err)
+	}
+	request.Header.Set("X-Api-Key", r.token)
+	for i := 0; i < len(header); i += 2 {
+		request.Header.Set(header[i], header[i+1])
+	}
+	return request
+}
+
+// reply is what the agent gets.
+type reply struct {
+	status int
+	header http.Header
+	body   string
+	broken bool
+}
+
+func (r *rig) send(request *http.Request) reply {
+	r.t.Helper()
+	response, err := http.DefaultTransport.RoundTrip(request)
+	if err != nil {
+		r.t.Fatal(err)
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	return reply{response.StatusCode, response.Header, string(body), err != nil}
+}
+
+func (r *rig) post(path, body string, header ...string) reply {
+	r.t.Helper()
+	return r.send(r.request(path, body, header...))
+}
+
+// final closes the gateway, so that every request is accounted for.
+func (r *rig) final() Report {
+	r.Close()
+	return r.Report()
+}
+
+func equal[T any](t testing.TB, what string, want, got T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), cmpopts.EquateErrors()); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}

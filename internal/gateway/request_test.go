@@ -1,0 +1,85 @@
+package gateway
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+)
+
+// requests maps a body to the models that it names, or to "!" and why it cannot be read.
+var requests = map[string]string{
+	`{"model":"big"}`: "big",
+	" {\r\n\"mod\\u0065l\" : \"b\\u0069g\" }\n":                     "big",
+	`{"model":"big ","stream":true}`:                                "big ",
+	`{"model":"big","messages":[{"content":"half a pair \ud83d"}]}`: "big",
+
+	`{"model":"big","fallbacks":[{"model":"small"}]}`:                                     "big,small",
+	`{"model":"big","fallbacks":"default"}`:                                               "big,default",
+	`{"model":"big","fallbacks":[{"big":["small"]}]}`:                                     "big,small",
+	`{"models":["big","small"],"model":"big"}`:                                            "big,big,small",
+	`{"model":"big","tools":[{"type":"advisor_20260301","model":"small"}]}`:               "big,small",
+	`{"model":"big","moderation":{"model":"small"}}`:                                      "big,small",
+	`{"model":"big","input":[{"type":"tool_search_output","tools":[{"model":"small"}]}]}`: "big,small",
+	`{"generationConfig":{"routingConfig":{"manualMode":{"modelName":"small"}}}}`:         ",small",
+
+	`{"model":"big","tools":[{"input_schema":{"properties":{"model":{"enum":["small"]}}}}]}`:   "big",
+	`{"model":"big","messages":[{"content":[{"type":"tool_use","input":{"model":"small"}}]}]}`: "big",
+	`{"model":"big","metadata":{"model":"small"}}`:                                             "big",
+
+	`{"model":"big","model":"small"}`:       "!a key twice",
+	`{"model":"big","mod\u0065l":"small"}`:  "!a key twice",
+	`{"model":"big","Model":"small"}`:       `!spells the key "Model"`,
+	`{"model":"big","model\u0000":"small"}`: "!spells the key",
+	`{"model":["big"]}`:                     "!not a string",
+	`{"model":null}`:                        "!not a string",
+	`{"model":""}`:                          "!not valid text",
+	"{\"model\":\"big\xff\"}":               "!not valid text",
+	`{"model":"big"}{"model":"small"}`:      "!something follows",
+	`{"model":"big"/*,"model":"small"*/}`:   "!not valid JSON",
+	`{"model":"big"`:                        "!not valid JSON",
+	"\ufeff{\"model\":\"big\"}":             "!not a JSON object",
+	`[{"model":"big"}]`:                     "!not a JSON object",
+	``:                                      "!not a JSON object",
+}
+
+func TestARequestIsReadForEveryModelThatItNames(t *testing.T) {
+	for body, want := range requests {
+		model, others, err := readRequest([]byte(body))
+		if why, refused := strings.CutPrefix(want, "!"); !refused {
+			equal(t, body, want, strings.Join(append([]string{model}, others...), ","))
+		} else if err == nil || !strings.Contains(err.Error(), why) {
+			t.Errorf("%s: got %v, want %s", body, err, why)
+		}
+	}
+}
+
+func TestDeepNestingIsRefused(t *testing.T) {
+	if _, _, err := readRequest([]byte(`{"model":"big","tools":` + strings.Repeat("[", 1<<20))); err == nil {
+		t.Error("it was read")
+	}
+}
+
+// A map matches keys exactly and a struct in any case; in both, the last of two wins.
+func FuzzWhateverPassesAPlainParserReadsAsTheSameModel(f *testing.F) {
+	for body := range requests {
+		f.Add([]byte(body))
+	}
+	f.Fuzz(func(t *testing.T, body []byte) {
+		model, _, err := readRequest(body)
+		if err != nil {
+			return
+		}
+		var (
+			exact   map[string]json.RawMessage
+			lenient struct{ Model string }
+			plain   string
+		)
+		if json.Unmarshal(body, &exact) != nil || json.Unmarshal(body, &lenient) != nil {
+			t.Fatalf("%q passed, but is not JSON", body)
+		}
+		_ = json.Unmarshal(exact["model"], &plain) // a Gemini request has none
+		if plain != model || lenient.Model != model {
+			t.Errorf("%q passed as %q, but reads as %q and %q", body, model, plain, lenient.Model)
+		}
+	})
+}

@@ -1,0 +1,195 @@
+package gateway
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/modelpin/modelpin/engine"
+)
+
+func TestWithoutTheTokenNothingGoesUpstream(t *testing.T) {
+	r := newRig(t, answers(asksBig))
+	for _, token := range []string{"", "wrong", r.token[1:], r.token + "x", strings.ToLower(r.token), realKey} {
+		for _, path := range []string{"/v1/messages", "/" + token + "/v1/messages", "/v1/messages?key=" + token, "/v1/files"} {
+			equal(t, path, http.StatusUnauthorized, r.post(path, asksBig, "X-Api-Key", token, "Authorization", "Bearer "+token, TokenHeader, token).status)
+		}
+	}
+	equal(t, "requests upstream", 0, r.reached.Load())
+	equal(t, "traffic", engine.Traffic{}, r.final().Traffic)
+}
+
+func TestTheProviderGetsItsKeyWhereItsAPIWantsItAndNeverTheToken(t *testing.T) {
+	ownCredentials := func(c *Config) { c.Key = "" }
+	for _, c := range []struct {
+		path   string
+		header []string
+		change func(*Config)
+		want   string
+	}{
+		{"/v1/messages?beta=true", []string{"X-Api-Key", "TOKEN"}, nil, "/v1/messages?beta=true X-Api-Key: KEY"},
+		{"/v1/messages", []string{"X-Api-Key", "TOKEN"}, func(c *Config) { c.Bearer = true }, "/v1/messages Authorization: Bearer KEY"},
+		{"/responses", []string{"Authorization", "Bearer TOKEN", "Api-Key", "other"}, nil, "/responses Authorization: Bearer KEY"},
+		{"/v1beta/models/big:generateContent?key=TOKEN", nil, nil, "/v1beta/models/big:generateContent X-Goog-Api-Key: KEY"},
+		{"/TOKEN/responses", []string{"Authorization", "Bearer own"}, ownCredentials, "/responses Authorization: Bearer own"},
+		{"/responses", []string{TokenHeader, "TOKEN", "Authorization", "Bearer own"}, ownCredentials, "/responses Authorization: Bearer own"},
+		{"/responses", []string{"Authorization", "Bearer TOKEN"}, ownCredentials, "/responses"},
+		{"/responses", []string{"Authorization", "Bearer TOKEN"}, func(c *Config) {
+			c.Upstream.Path, c.Upstream.RawQuery, c.Header = "/openai/", "api-version=7", http.Header{"api-key": {"second"}}
+		}, "/openai/responses?api-version=7 Authorization: Bearer KEY Api-Key: second"},
+	} {
+		if c.change == nil {
+			c.change = func(*Config) {}
+		}
+		seen := make(chan string, 1)
+		r := newRig(t, func(w http.ResponseWriter, request *http.Request) {
+			line := request.URL.String()
+			for _, name := range []string{"Authorization", "X-Api-Key", "X-Goog-Api-Key", "Api-Key", TokenHeader} {
+				if value := request.Header.Get(name); value != "" {
+					line += " " + name + ": " + value
+				}
+			}
+			seen <- line
+			flush(w, asksBig)
+		}, c.change)
+		fill := strings.NewReplacer("TOKEN", r.token, "KEY", realKey).Replace
+		header := []string{"X-Api-Key", ""}
+		for _, text := range c.header {
+			header = append(header, fill(text))
+		}
+		if got := r.post(fill(c.path), asksBig, header...); got.status != http.StatusOK {
+			t.Fatalf("%s: %+v", c.path, got)
+		}
+		equal(t, c.path, fill(c.want), <-seen)
+	}
+}
+
+func TestARequestForAnotherModelIsBlockedInItsProvidersErrorShape(t *testing.T) {
+	const message = `"message":"modelpin: this job is pinned to \"big\", so the request for \"small\" was blocked"`
+	openAI := `{"error":{"type":"invalid_request_error",` + message + `,"param":null,"code":null}}`
+	r := newRig(t, answers(asksBig))
+	for path, want := range map[string]string{
+		"/v1/messages":  `{"type":"error","error":{"type":"invalid_request_error",` + message + `}}`,
+		"/v1/responses": openAI, "/responses/compact": openAI, "/v1/chat/completions": openAI,
+		"/v1beta/models/small:streamGenerateContent?alt=sse": `{"error":{"code":400,"status":"INVALID_ARGUMENT",` + message + `}}`,
+	} {
+		got := r.post(path, `{"model":"small"}`)
+		equal(t, path, "400 application/json "+want, fmt.Sprint(got.status, " ", got.header.Get("Content-Type"), " ", got.body))
+	}
+	equal(t, "requests upstream", 0, r.reached.Load())
+	equal(t, "the job goes on", http.StatusOK, r.post("/v1/messages", asksBig).status)
+	report := r.final()
+	equal(t, "models", []Count{{Model: "small", Blocked: 5}, {Model: "big", Requests: 1}}, report.Models)
+	equal(t, "traffic", engine.Traffic{Arrived: 6, Served: 1, Blocked: []string{"small"}}, report.Traffic)
+}
+
+func TestAModelNamedOutsideTheBodyOrInAPackedOneIsBlocked(t *testing.T) {
+	r := newRig(t, answers(asksBig))
+	for _, got := range []reply{
+		r.post("/v1/responses?model=small", asksBig),
+		r.post("/v1/responses", asksBig, "X-Router-Model", "small"),
+		r.post("/v1/responses", asksBig, "Content-Encoding", "zstd"),
+		r.post("/v1beta/models/big:generateContent", `{"model":"models/small"}`),
+		r.post("/v1/responses", `{"input":"hello"}`),
+	} {
+		equal(t, got.body, http.StatusBadRequest, got.status)
+	}
+	equal(t, "requests upstream", 0, r.reached.Load())
+	equal(t, "blocked", []string{"small", unreadableModel}, r.final().Traffic.Blocked)
+}
+
+func TestOnlyTheJobsOwnModelCountsAsServed(t *testing.T) {
+	r := newRig(t, func(w http.ResponseWriter, request *http.Request) { _, _ = io.Copy(w, request.Body) })
+	r.Permit(engine.Wire{ID: "big", Allowed: []string{"small"}})
+	equal(t, "a permitted model", http.StatusOK, r.post("/responses", `{"model":"small"}`).status)
+	before := r.Report()
+	equal(t, "traffic", engine.Traffic{Arrived: 1}, before.Traffic)
+	r.Permit(engine.Wire{})
+	equal(t, "with none pinned", http.StatusOK, r.post("/responses", `{"model":"any"}`).status)
+	since := r.final().Since(before)
+	equal(t, "traffic since", engine.Traffic{Arrived: 1, Served: 1}, since.Traffic)
+	equal(t, "models since", []Count{{Model: "any", Requests: 1}}, since.Models)
+}
+
+func TestItIsNoOpenProxy(t *testing.T) {
+	r := newRig(t, answers("{}"))
+	call := func(line string) int {
+		method, path, _ := strings.Cut(line, " ")
+		request := r.request(path, asksBig)
+		request.Method = method
+		return r.send(request).status
+	}
+	refused := []string{
+		"POST /v1/messages/batches", "POST /v1/embeddings", "POST /v1/completions", "GET /v1/messages", "GET /v1/responses/resp_1",
+		"POST /v1/messages/", "POST /v1//messages", "POST /v1/models/../messages", "POST /v2/messages", "DELETE /v1/models/big",
+		"GET /v1/models/..", "POST /v1beta/models/big:predict", "POST /v1beta/models/big/../small:generateContent",
+	}
+	for _, line := range refused {
+		equal(t, line, http.StatusBadRequest, call(line))
+	}
+	equal(t, "an upgrade", http.StatusUpgradeRequired, r.post("/responses", "", "Connection", "Upgrade", "Upgrade", "websocket").status)
+	equal(t, "a warm-up", http.StatusOK, call("HEAD /api/hello"))
+	equal(t, "requests upstream", 0, r.reached.Load())
+
+	free := []string{"GET /v1/models", "GET /models/big", "POST /v1/messages/count_tokens", "POST /responses/input_tokens", "POST /v1beta/models/small:countTokens"}
+	for _, line := range free {
+		equal(t, line, http.StatusOK, call(line))
+	}
+	equal(t, "requests upstream", len(free), int(r.reached.Load()))
+	report := r.final()
+	equal(t, "noted", append(refused, "UPGRADE /responses"), report.RefusedRoutes)
+	equal(t, "traffic", engine.Traffic{}, report.Traffic)
+}
+
+func TestABodyPastTheLimitIsRefusedBeforeItIsSent(t *testing.T) {
+	r := newRig(t, answers(asksBig))
+	conn, err := net.Dial("tcp", strings.TrimPrefix(r.origin, "http://"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	fmt.Fprintf(conn, "POST /v1/messages HTTP/1.1\r\nHost: gateway\r\nX-Api-Key: %s\r\nContent-Length: %d\r\n\r\n", r.token, maxBody+1)
+	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	if body, _ := io.ReadAll(response.Body); response.StatusCode != http.StatusRequestEntityTooLarge || !strings.Contains(string(body), `"request_too_large"`) {
+		t.Errorf("%s: %s", response.Status, body)
+	}
+	equal(t, "requests upstream", 0, r.reached.Load())
+}
+
+type endless struct{}
+
+func (endless) Read(p []byte) (int, error) { return len(p), nil }
+
+func TestABodyWithNoEndIsRefusedAtTheLimit(t *testing.T) {
+	r := newRig(t, answers(asksBig))
+	request, recorder := httptest.NewRequest(http.MethodPost, "/v1/messages", endless{}), httptest.NewRecorder()
+	request.Header.Set(TokenHeader, r.token)
+	r.serve(recorder, request)
+	equal(t, "status", http.StatusRequestEntityTooLarge, recorder.Code)
+	equal(t, "requests upstream", 0, r.reached.Load())
+}
+
+func TestAReportStaysSmallAndExactUnderAFloodOfNames(t *testing.T) {
+	r := newRig(t, answers(asksBig))
+	var agents sync.WaitGroup
+	for agent := range 8 {
+		agents.Go(func() {
+			for i := range maxNames {
+				r.post("/responses", fmt.Sprintf(`{"model":"m%d-%d"}`, agent, i))
+			}
+		})
+	}
+	agents.Wait()
+	models := r.final().Models
+	equal(t, "past the last name", []Count{{Model: otherNames, Blocked: 7 * maxNames}}, models[maxNames:])
+}
