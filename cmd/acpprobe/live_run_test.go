@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -99,15 +100,6 @@ func TestTheFramesOfEveryFixtureFitThePublishedSchema(t *testing.T) {
 	}
 }
 
-func read(t *testing.T, path string) []byte {
-	t.Helper()
-	data, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return data
-}
-
 // protocol is ACP's published schema, with the methods that are not stable yet.
 type protocol struct {
 	path     string
@@ -169,4 +161,18 @@ func (p protocol) validate(t *testing.T, definition string, body []byte) error {
 		t.Fatal(err)
 	}
 	return schema.Validate(value)
+}
+
+func TestTheREADMEsJobCompletesOnTheRealAdapter(t *testing.T) {
+	profile := live.Claude.Profile(t)
+	if got := readmeLine(t, "npm install"); got != profile.Install {
+		t.Errorf("the README says %q, and the profile %q", got, profile.Install)
+	}
+	u := newUser(t, live.Claude, standin.Reply{})
+	cmd := exec.CommandContext(t.Context(), "sh", "-c", readmeLine(t, "acpprobe run"))
+	path := "PATH=" + live.Binary("") + ":" + filepath.Dir(profile.Command[0]) + ":" + os.Getenv("PATH")
+	cmd.Env, cmd.Dir = append(append(os.Environ(), u.env...), path), u.dir
+	if out, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(out), "completed on sonnet; evidence: enforced") {
+		t.Errorf("%v\n%s", err, out)
+	}
 }

@@ -8,6 +8,8 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -113,4 +115,27 @@ func (r result) receipt(t testing.TB) (receipt seller.Receipt) {
 	}
 	checkSchema(t, line)
 	return receipt
+}
+
+func read(t *testing.T, path string) []byte {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
+const root = "../.."
+
+// readmeLine returns the README's first line that starts so.
+func readmeLine(t *testing.T, start string) string {
+	t.Helper()
+	for line := range strings.Lines(string(read(t, filepath.Join(root, "README.md")))) {
+		if strings.HasPrefix(line, start) {
+			return strings.TrimSpace(line)
+		}
+	}
+	t.Fatalf("no line of the README starts with %q", start)
+	return ""
 }
