@@ -141,6 +141,6 @@ func (n *Node) job(o offer.Offer, dir, scratch string) (j seller.Job, name strin
 	j.Permissions, j.StartTimeout = n.config.Permissions.Permissions, n.config.StartTimeout.Duration
 	wire := agent.Wire[o.Model]
 	j.Enforce, j.Upstream, j.WireModel, j.OtherWireModels, j.ServedAs = n.config.Enforce, agent.Upstream, wire.ID, wire.Allow, wire.ServedAs
-	j.Logger = seller.NewLogger(warnings{n.logger.With("job", short(o.ID)).Handler()})
+	j.Logger = seller.NewLogger(newQuiet(n.logger.With("job", short(o.ID))))
 	return j, agent.Name, nil
 }

@@ -72,9 +72,12 @@ func LoadConfig(path string) (Config, error) {
 	if err != nil {
 		return Config{}, err
 	}
+	if len(bytes.TrimSpace(data)) == 0 { // the defaults have no launcher and no key
+		return Config{}, fmt.Errorf("%s is empty; to run on the defaults, name no file", path)
+	}
 	c := Defaults()
 	if err := toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(&c); err != nil {
-		return Config{}, locate(path, err)
+		return Config{}, locate(path, string(data), err)
 	}
 	if c.Version != configVersion {
 		return Config{}, fmt.Errorf("%s is of version %d, and this release knows version %d", path, c.Version, configVersion)
@@ -85,7 +88,7 @@ func LoadConfig(path string) (Config, error) {
 }
 
 // locate names the line of a fault. It does not quote the line, which may hold a password.
-func locate(path string, err error) error {
+func locate(path, text string, err error) error {
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		line, _ := unknown.Errors[0].Position()
 		return fmt.Errorf("%s, line %d: %q is not a setting; check its spelling, and that general settings come before the first [[agents]]",
@@ -93,6 +96,9 @@ func locate(path string, err error) error {
 	}
 	if fault, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := fault.Position()
+		if strings.ContainsAny(strings.Split(text+"\n", "\n")[line-1], "\u00a0\u2018\u2019\u201c\u201d") {
+			err = fmt.Errorf("%w; the line has a no-break space or a curly quote, as pasted text may", err)
+		}
 		return fmt.Errorf("%s, line %d: %w", path, line, err)
 	}
 	return fmt.Errorf("%s: %w", path, err)

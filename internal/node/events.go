@@ -29,7 +29,7 @@ func (n *Node) getEvents(w http.ResponseWriter, r *http.Request) error {
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("Cache-Control", "no-store")
 	var told store.Summary
-	for spoke, last := time.Now(), false; err == nil; job, events, err = n.store.Events(ctx, job.ID, after) {
+	for spoke, last := time.Now(), false; ; {
 		for _, event := range events {
 			after = event.Seq
 			fmt.Fprintf(w, "id: %d\n", after)
@@ -49,15 +49,17 @@ func (n *Node) getEvents(w http.ResponseWriter, r *http.Request) error {
 			_, _ = io.WriteString(w, ":\n\n") // Flush reports it
 		}
 		if last || http.NewResponseController(w).Flush() != nil {
-			break
+			return nil //nolint:nilerr // the client has gone
 		}
 		select {
 		case <-ctx.Done(): // a stopping node still tells of the jobs that it finished
 			last = true
 		case <-time.After(n.beat / 5):
 		}
+		if job, events, err = n.store.Events(ctx, job.ID, after); err != nil {
+			return nil //nolint:nilerr // it is too late for a status
+		}
 	}
-	return nil
 }
 
 func send[T any](w io.Writer, name string, data T) {

@@ -212,13 +212,13 @@ func gate(t testing.TB) (step, func()) {
 	return step{AwaitFile: path}, func() { must(t, os.WriteFile(path, nil, 0o600)) }
 }
 
-func wantProblem(t testing.TB, err error, status int, code engine.Code) *node.Problem {
+func wantProblem(t testing.TB, err error, status int, code engine.Code) node.Problem {
 	t.Helper()
 	problem, ok := errors.AsType[*node.Problem](err)
 	if !ok || problem.Status != status || problem.Code != code {
 		t.Fatalf("got %+v (%v), want %d %s", problem, err, status, code)
 	}
-	return problem
+	return *problem
 }
 
 type logBuffer struct {

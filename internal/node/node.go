@@ -53,7 +53,7 @@ func Open(ctx context.Context, config Config, key *offer.Key, logger *slog.Logge
 		home:   home{filepath.Join(config.WorkDir, ".nodes"), machine + "@"},
 		probes: newProbes(), now: time.Now, term: leaseTerm, beat: leaseTerm / 20, draining: make(chan struct{}),
 	}
-	if n.store, err = store.Open(ctx, config.DB, slog.New(warnings{logger.Handler()})); err != nil {
+	if n.store, err = store.Open(ctx, config.DB, slog.New(newQuiet(logger))); err != nil {
 		return nil, err
 	}
 	if err := n.home.make(); err != nil {
@@ -141,14 +141,3 @@ func (n *Node) announce(address net.Addr) {
 
 // short is an id as people see it.
 func short(id string) string { return id[:min(len(id), 12)] }
-
-// warnings keeps the running commentary of River and of seller.Run out of the log.
-type warnings struct{ slog.Handler }
-
-func (w warnings) Enabled(ctx context.Context, level slog.Level) bool {
-	return level >= slog.LevelWarn && w.Handler.Enabled(ctx, level)
-}
-
-func (w warnings) WithAttrs(attrs []slog.Attr) slog.Handler {
-	return warnings{w.Handler.WithAttrs(attrs)}
-}

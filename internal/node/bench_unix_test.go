@@ -1,3 +1,5 @@
+//go:build unix
+
 package node_test
 
 import (
@@ -7,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"testing"
 	"time"
 
@@ -70,10 +73,12 @@ func (s *shop) throughput(b *testing.B) {
 	for i := range deals {
 		deals[i] = deal(hello)
 	}
+	spent := processorTime(b)
 	for _, d := range deals {
 		s.sell(d)
 	}
 	s.await(deals[b.N-1]) // before the checks take their share of the processor
+	b.ReportMetric((processorTime(b)-spent).Seconds()*1000/float64(b.N), "cpu-ms/job")
 	var last time.Time
 	jobs := make([]done, b.N)
 	for i, d := range deals {
@@ -85,6 +90,13 @@ func (s *shop) throughput(b *testing.B) {
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(float64(b.N)/last.Sub(jobs[0].OfferedAt).Seconds(), "jobs/s")
+}
+
+// processorTime is that of the node and its client, without the agents' or a database server's.
+func processorTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 // latency times an idle node, from before the award is posted until the agent has the prompt.
