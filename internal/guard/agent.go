@@ -88,10 +88,13 @@ func (r *agentReader) response(f frame.Frame) error {
 		return broken("an error that answers no call", result(f, nil))
 	case c == nil && !bytes.HasPrefix(f.ID, []byte(r.ownPrefix)):
 		r.toClient.pass(passing{line: f.Line})
-	case c != nil && c.take != nil:
+	case c != nil && c.answered:
+		delete(r.calls, c.key)
+	case c != nil:
 		take := c.take
-		c.take = nil
-		take(f)
+		if c.take, c.owed = nil, false; take != nil {
+			take(f)
+		}
 	}
 	return nil
 }

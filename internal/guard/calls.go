@@ -20,6 +20,8 @@ type call struct {
 	// take gets the agent's answer, with the lock held. While it is nil, an answer to this id is dropped.
 	take func(frame.Frame)
 	slot *slot // the place of the client's answer, once that is kept back
+	// A call that we answer while the agent still owes its own answer stays, so that the client never gets both.
+	owed, answered bool
 }
 
 // keyOf spells an id as any agent would echo it, so that 1.0 is 1.
@@ -31,7 +33,9 @@ func keyOf(id []byte) string {
 
 // answer gives the client its answer to c. The lock is held.
 func (g *guard) answer(c *call, line []byte) {
-	delete(g.calls, c.key)
+	if c.answered = true; !c.owed {
+		delete(g.calls, c.key)
+	}
 	if c.take = nil; c.slot != nil {
 		g.toClient.fill(c.slot, line)
 	} else {
@@ -53,7 +57,7 @@ func (g *guard) forward(c *call, line []byte, see func(frame.Frame)) {
 // send sends a request whose answer is for take, and returns the wait for take's error. The lock is held.
 func (g *guard) send(c *call, line []byte, take func(frame.Frame) error) (wait func(context.Context) error) {
 	answered := make(chan error, 1)
-	c.take = func(f frame.Frame) { answered <- take(f) }
+	c.take, c.owed = func(f frame.Frame) { answered <- take(f) }, true
 	g.toAgent.Send(line)
 	return func(ctx context.Context) (err error) {
 		select {

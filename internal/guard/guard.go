@@ -118,7 +118,9 @@ func (g *guard) finish(process *proc.Process, cause error) {
 	process.Close()
 	g.locked(func() {
 		for _, c := range g.calls {
-			g.refuse(c, cause)
+			if !c.answered {
+				g.refuse(c, cause)
+			}
 		}
 	})
 }

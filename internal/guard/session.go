@@ -41,7 +41,14 @@ func (s *session) menu() (driver.Menu, error) {
 	return menu, err
 }
 
-func (g *guard) forget(id string) { delete(g.sessions, id) }
+// forget keeps a session until its turn has ended, which must not run on unwatched.
+func (g *guard) forget(id string) {
+	if s := g.sessions[id]; s != nil && s.turn != nil {
+		s.turn.after = append(s.turn.after, func() { g.forget(id) })
+		return
+	}
+	delete(g.sessions, id)
+}
 
 func (g *guard) postpone(s *session, r request) {
 	if s.waitingSize+len(r.line) > frame.MaxSize {

@@ -21,7 +21,8 @@ type turn struct {
 	gone      func() // says that the prompt has been sent, or never will be
 	answer    []byte // the agent's
 	reply     *job.Reply
-	cancelled bool // by us
+	cancelled bool     // by us
+	after     []func() // what has been put off until it ends
 }
 
 // prompt hands the client's frame to the driver, which alone can send it. The lock is held.
@@ -84,6 +85,9 @@ func (g *guard) runTurn(s *session, t *turn, bound *driver.Bound, account job.Ac
 	g.locked(func() {
 		s.turn = nil
 		g.answer(t.call, line)
+		for _, do := range t.after {
+			do()
+		}
 	})
 	if relayed.Sent && answer == nil && account.Err != nil {
 		g.end(account.Err) // it has ignored our cancel, and may still be spending

@@ -38,7 +38,7 @@ func (g *guard) conclude(id []byte, account job.Account, agents []byte) []byte {
 	account.Ended = time.Now()
 	receipt := seller.ReceiptOf(account)
 	stands := agents != nil && (account.Err == nil || receipt.Outcome == engine.Incomplete ||
-		errors.Is(account.Err, engine.EmptyTurn) || errors.Is(account.Err, engine.AgentError) || errors.Is(account.Err, engine.AuthRequired))
+		errors.Is(account.Err, engine.EmptyTurn) && !unconfirmed(account) || errors.Is(account.Err, engine.AgentError) || errors.Is(account.Err, engine.AuthRequired))
 	if err := g.keep(receipt); err != nil {
 		err = engine.Errorf(engine.OutputFailed, "a receipt cannot be written, so no more turns are run: %w", err)
 		if g.halt(err); stands {
@@ -49,6 +49,13 @@ func (g *guard) conclude(id []byte, account job.Account, agents []byte) []byte {
 		return agents
 	}
 	return failure(id, codeVerdict, receipt)
+}
+
+// unconfirmed reports whether a turn lacks the evidence that it would need to complete. To the client an
+// empty turn is a success, and it may well hold an image, a plan or text that came late.
+func unconfirmed(account job.Account) bool {
+	evidence := account.Turn.Evidence
+	return account.Gateway != nil && evidence != engine.EvidenceEnforced || account.Turn.SelfListed && evidence == engine.EvidenceBound
 }
 
 func (g *guard) keep(receipt seller.Receipt) error {

@@ -3,6 +3,9 @@ package guard_test
 import (
 	"errors"
 	"net/http"
+	"os"
+	"path/filepath"
+	"strconv"
 	"testing"
 
 	"github.com/modelpin/modelpin/agents"
@@ -151,4 +154,44 @@ func TestTheGatewayJudgesEachTurnOnItsOwnRequests(t *testing.T) {
 	equal(t, "a turn on another model", engine.ModelBlocked, c.prompt("s1", scripted.Step{Fetch: "alpha"}).code())
 	equal(t, "a turn with no request", engine.GatewayBypassed, c.prompt("s1", hello).code())
 	equal(t, "requests at the provider", 2, len(provider.Requests()))
+}
+
+func TestATurnIsWatchedToItsEndThoughItsSessionIsClosed(t *testing.T) {
+	closed := filepath.Join(t.TempDir(), "closed")
+	c := start(t, onBeta, scripted.Script{Turn: steps{hello, {AwaitFile: closed}, away}, After: byMethod{"session/close": {{NotePID: closed}}}})
+	c.write(c.request("session/prompt", promptOf("s1")), c.request("session/close", `{"sessionId":"s1"}`))
+	equal(t, "the turn", engine.ModelChanged, c.answerTo(c.lastID-1).code())
+	equal(t, "a prompt after it", engine.JobInvalid, c.prompt("s1").code())
+}
+
+func TestARequestThatWeRefusedNeverGetsTheAgentsAnswerToo(t *testing.T) {
+	release := filepath.Join(t.TempDir(), "release")
+	c := start(t, guard.Config{OnReceipt: func(seller.Receipt) error { return errors.New("disk full") }},
+		scripted.Script{Before: byMethod{"session/fork": {{AwaitFile: release}}}})
+	c.prompt("s1")
+	equal(t, "our answer", engine.OutputFailed, c.call("session/fork", `{"sessionId":"s1","cwd":"/"}`).code())
+	must(t, os.WriteFile(release, nil, 0o600))
+	c.write(c.request("_next", "{}"))
+	equal(t, "the next answer", strconv.Itoa(c.lastID), string(c.next().ID))
+}
+
+func TestATurnWithoutTextStandsOnlyOnTheEvidenceThatAnyOtherNeeds(t *testing.T) {
+	image := scripted.Step{Update: `{"sessionUpdate":"agent_message_chunk","content":{"type":"image","data":"AA==","mimeType":"image/png"}}`}
+	claude := func(model string, enforce bool) job.Spec {
+		return job.Spec{Agent: agents.Claude(), Model: model, Enforce: enforce, Upstream: "http://127.0.0.1:1"}
+	}
+	for name, row := range map[string]struct {
+		spec job.Spec
+		want engine.Code
+	}{
+		"bound":            {job.Spec{Model: "beta"}, ""},
+		"past the gateway": {claude("beta", true), engine.EmptyTurn},
+		"self-listed":      {claude("claude-x", false), engine.EmptyTurn},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := start(t, guard.Config{Spec: row.spec}, scripted.Script{Options: []scripted.Option{scripted.Models("beta", "claude-x")}, Turn: steps{image}})
+			equal(t, "the code", row.want, c.prompt("s1").code())
+		})
+	}
 }

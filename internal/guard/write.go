@@ -137,21 +137,27 @@ func (g *guard) passWrite(s *session, r request) {
 		g.answer(r.call, f.Line)
 		return nil
 	})
-	if s.turn != nil { // an agent may answer only after the turn, whose cancel must not wait
+	if t := s.turn; t != nil { // an agent may answer only after the turn, whose cancel must not wait
+		t.after = append(t.after, func() { g.awaitWrite(s, r.call, r.method, wait) })
 		return
 	}
+	g.awaitWrite(s, r.call, r.method, wait)
+}
+
+// awaitWrite keeps the client's frames for s back until the agent has answered a write. The lock is held.
+func (g *guard) awaitWrite(s *session, c *call, method string, wait func(context.Context) error) {
 	g.occupy(s, func() {
 		ctx, cancel := context.WithTimeout(g.work, g.stepTimeout())
 		defer cancel()
 		if wait(ctx) == nil {
 			return
 		}
-		err := engine.Errorf(engine.Timeout, "the agent did not answer %s within %s, so its model is not known; choose the model again", r.method, g.stepTimeout())
+		err := engine.Errorf(engine.Timeout, "the agent did not answer %s within %s, so its model is not known; choose the model again", method, g.stepTimeout())
 		g.locked(func() {
 			if s.bound, s.refusal = nil, err; g.work.Err() != nil {
 				s.refusal = interrupt.Verdict(g.work)
 			}
-			g.refuse(r.call, s.refusal)
+			g.refuse(c, s.refusal)
 		})
 	})
 }

@@ -1,6 +1,8 @@
 package guard_test
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -126,4 +128,18 @@ func TestOfSeveralSelectorsNoneIsWrittenUnguarded(t *testing.T) {
 	}
 	c := start(t, guard.Config{}, scripted.Script{Options: []scripted.Option{named("provider"), named("engine")}})
 	equal(t, "the code", engine.SelectorAmbiguous, c.set("engine", "beta").code())
+}
+
+func TestTheNextPromptWaitsForAWriteThatWasMadeDuringATurn(t *testing.T) {
+	written, release := filepath.Join(t.TempDir(), "written"), filepath.Join(t.TempDir(), "release")
+	c := start(t, onBeta, scripted.Script{
+		Turn: steps{hello, {AwaitFile: written}}, Before: byMethod{"session/set_mode": {{NotePID: written}, {AwaitFile: release}, away}},
+	})
+	c.write(c.request("session/prompt", promptOf("s1")), c.request("session/set_mode", `{"sessionId":"s1","modeId":"plan"}`))
+	equal(t, "the first turn", "end_turn", c.answerTo(c.lastID-1).Result.StopReason)
+	c.write(c.request("session/prompt", promptOf("s1")), "noise")
+	c.next() // the answer to the noise: the guard has read the prompt
+	must(t, os.WriteFile(release, nil, 0o600))
+	equal(t, "the second", engine.ModelChanged, c.answerTo(c.lastID).code())
+	equal(t, "prompt_sent", false, c.lastReceipt().PromptSent)
 }
