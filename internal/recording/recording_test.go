@@ -2,6 +2,7 @@ package recording
 
 import (
 	"bytes"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -51,6 +52,38 @@ func TestARecordingHoldsNoKeyAndNoPathOfTheMachine(t *testing.T) {
 	got := record(t, `{"jsonrpc":"2.0","method":"x","params":["sk-made-up-0123456789","/home/me/work/a","in /home/me","/home/mel"]}`)
 	if want := `["[redacted]","/job/a","in /home/user","/home/mel"]`; !strings.Contains(got, want) {
 		t.Errorf("%slacks %s", got, want)
+	}
+}
+
+func TestARecordingLeavesOutTheMCPServers(t *testing.T) {
+	got := record(t, `{"jsonrpc":"2.0","id":1,"method":"session/new","params":{"cwd":"/","mcpServers":[{"args":["--key","unknown-to-us"]}]}}`)
+	if want := `"params":{"cwd":"/","mcpServers":[]}`; !strings.Contains(got, want) {
+		t.Errorf("%slacks %s", got, want)
+	}
+}
+
+func TestAKeyThatIsSpelledOutOverManyChunksIsMasked(t *testing.T) {
+	for chunks, want := range map[string][]string{
+		"a |key: sk-|made-up-|0123456789|.": {"a ", "key: [redacted]", "."},
+		"sk-|made|-in|s":                    {"sk-", "made", "-in", "s"},
+	} {
+		var out strings.Builder
+		secrets := &secret.Set{}
+		secrets.Add("sk-made-up-0123456789")
+		w := NewWriter(&out, "")
+		w.Describe(Settings{}, secrets, "", "")
+		for text := range strings.SplitSeq(chunks, "|") {
+			w.Frame(false, []byte(`{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"s","update":`+
+				`{"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":"`+text+`"}}}}`))
+		}
+		err := w.Close()
+		var got []string
+		for _, match := range regexp.MustCompile(`"text":"(.*?)"`).FindAllStringSubmatch(out.String(), -1) {
+			got = append(got, match[1])
+		}
+		if diff := cmp.Diff(want, got); diff != "" || err != nil {
+			t.Errorf("%v (-want +got):\n%s", err, diff)
+		}
 	}
 }
 

@@ -19,6 +19,7 @@ type Writer struct {
 	started bool
 	secrets *secret.Set
 	paths   []standIn
+	chunks  chunks
 }
 
 type standIn struct {
@@ -48,6 +49,13 @@ func (w *Writer) Describe(settings Settings, secrets *secret.Set, dir, home stri
 func (w *Writer) Frame(sent bool, line []byte) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if !w.hold(line) {
+		w.release()
+		w.write(sent, withoutServers(line))
+	}
+}
+
+func (w *Writer) write(sent bool, line []byte) {
 	line = w.secrets.Hide(line)
 	for _, s := range w.paths {
 		line = s.path.ReplaceAll(line, []byte(s.name))
@@ -82,7 +90,7 @@ func (w *Writer) start() {
 func (w *Writer) Close() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if !w.started {
+	if w.release(); !w.started {
 		w.start()
 	}
 	return w.out.Flush()
