@@ -32,7 +32,7 @@ func Verify(requested, bound Selection) (*Watch, error) {
 		return nil, differs(ModeMismatch,
 			"asked for mode %q, but the agent bound %q; no prompt was sent", requested.Mode, bound.Mode)
 	}
-	return &Watch{pinned: requested, readBack: true}, nil
+	return &Watch{pinned: requested, started: bound.Model, readBack: true}, nil
 }
 
 // VerifyUnread is Verify for an agent that reads nothing back. Only a gateway can vouch for such
@@ -42,5 +42,5 @@ func VerifyUnread(requested Selection, enforced bool) (*Watch, error) {
 		return nil, &Error{Code: NoReadBack, Requested: requested.Model, Message: "the agent has only the legacy " +
 			"model list and reads nothing back, so no prompt was sent; it runs on a named model only with --enforce"}
 	}
-	return &Watch{pinned: requested}, nil
+	return &Watch{pinned: requested, started: requested.Model}, nil
 }

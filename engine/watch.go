@@ -10,6 +10,7 @@ const maxReported = 64
 // It is not safe for concurrent use.
 type Watch struct {
 	pinned    Selection
+	started   string // the model that was read back
 	readBack  bool
 	reported  []string
 	confirmed bool
@@ -19,9 +20,10 @@ type Watch struct {
 // Shown takes the model and effort that a snapshot of the options shows; nil means that the
 // snapshot has no such option. It returns the standing violation, if any.
 func (w *Watch) Shown(model, effort *string) error {
-	if model != nil && w.pinned.Model != "" && *model != w.pinned.Model {
-		w.record(*model)
-		w.violate(differs(ModelChanged, "the session was bound to %q, but the agent switched it to %q", w.pinned.Model, *model))
+	if model != nil && *model != w.started {
+		if w.record(*model); w.pinned.Model != "" {
+			w.violate(differs(ModelChanged, "the session was bound to %q, but the agent switched it to %q", w.pinned.Model, *model))
+		}
 	}
 	if effort != nil && w.pinned.Effort != "" && *effort != w.pinned.Effort {
 		w.violate(differs(EffortChanged, "the session was bound to effort %q, but the agent switched it to %q", w.pinned.Effort, *effort))

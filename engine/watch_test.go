@@ -100,3 +100,11 @@ func TestARequestNamesTheWireIDExactlyAndAResponseItsOwnRequest(t *testing.T) {
 		equal(t, fmt.Sprint("a response ", pair), want, verdictOf(wire.VerifyResponse(pair[0], pair[1])))
 	}
 }
+
+func TestASwitchOfAModelThatWasNotNamedIsStillObserved(t *testing.T) {
+	watch, _ := engine.Verify(engine.Selection{}, engine.Selection{Model: "a"})
+	for _, model := range []string{"a", "b"} {
+		equal(t, model, completed, verdictOf(watch.Shown(&model, nil)))
+	}
+	equal(t, "observed", []string{"b"}, watch.Observed())
+}
