@@ -15,13 +15,14 @@ import (
 )
 
 type entry struct {
-	Type    string   `json:"type"`
-	Name    string   `json:"name"`
-	Command string   `json:"command"`
-	Args    []string `json:"args"`
-	Env     pairs    `json:"env"`
-	URL     string   `json:"url"`
-	Headers pairs    `json:"headers"`
+	Type     string   `json:"type"`
+	Name     string   `json:"name"`
+	Command  string   `json:"command"`
+	Args     []string `json:"args"`
+	Env      pairs    `json:"env"`
+	URL      string   `json:"url"`
+	Headers  pairs    `json:"headers"`
+	Disabled bool     `json:"disabled"`
 }
 
 // pairs is ACP's list of names and values, or an object.
@@ -74,11 +75,16 @@ func Parse(data []byte) ([]acp.MCPServer, error) {
 	if file.Servers == nil {
 		return nil, errors.New(`it is neither a list of servers nor an object with "mcpServers"`)
 	}
-	servers := make([]acp.MCPServer, len(file.Servers))
+	servers := []acp.MCPServer{}
 	for i, e := range file.Servers {
-		if servers[i], err = e.server(); err != nil {
+		if e.Disabled {
+			continue
+		}
+		server, err := e.server()
+		if err != nil {
 			return nil, fmt.Errorf("server %d (%q): %w", i+1, e.Name, err)
 		}
+		servers = append(servers, server)
 	}
 	return servers, nil
 }

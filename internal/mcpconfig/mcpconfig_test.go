@@ -18,7 +18,7 @@ func TestEveryFormGivesTheSameServers(t *testing.T) {
 		{"type":"http","name":"web","url":"http://localhost/mcp","headers":[{"name":"B","value":"2"}]}]`
 	for _, text := range []string{
 		list, "\r\n  " + list + "\r\n", `{"mcpServers":` + list + "}",
-		`{"mcpServers":{"web":{"url":"http://localhost/mcp","headers":{"B":"2"}},"files":{"type":"stdio","command":"serve","args":["-v"],"env":{"A":"1"}}}}`,
+		`{"mcpServers":{"off":{"command":"x","disabled":true},"web":{"url":"http://localhost/mcp","headers":{"B":"2"}},"files":{"type":"stdio","command":"serve","args":["-v"],"env":{"A":"1"}}}}`,
 	} {
 		got, err := Parse([]byte(text))
 		if diff := cmp.Diff(want, got); diff != "" || err != nil {
