@@ -89,7 +89,7 @@ func (g *guard) attach(s *session, c *call, result []byte, account *job.Account)
 	s.id, s.driven, s.bound, s.refusal = driven.ID(), driven, nil, notOpen(driven.ID())
 	account.Agent = g.hello.AgentInfo
 	account.Opened(driven)
-	s.menu()
+	_, _ = s.menu() // notes the selector; Bind says why there is none
 	s.account, g.sessions[s.id], c.slot = *account, s, g.toClient.reserve(s.id)
 	return nil
 }

@@ -53,15 +53,18 @@ func (w *Writer) release() {
 	c.lines, c.text, c.size = nil, nil, 0
 }
 
-// withoutServers leaves out a session's MCP servers, whose arguments, variables and URLs hold keys under any name.
-func withoutServers(line []byte) []byte {
+// bareServers keeps only the name and command of each MCP server: arguments, variables and URLs hold keys under any name.
+func bareServers(line []byte) []byte {
 	var params struct {
-		Servers []frame.Raw `json:"mcpServers"`
+		Servers []struct {
+			Name    string `json:"name"`
+			Command string `json:"command,omitempty"`
+		} `json:"mcpServers"`
 	}
 	if f, _ := frame.Parse(line); frame.Split(f.Params, &params) != nil || len(params.Servers) == 0 {
 		return line
 	}
-	return replace(line, []byte("[]"), "params", "mcpServers")
+	return replace(line, frame.Marshal(params.Servers), "params", "mcpServers")
 }
 
 // replace sets a member of line. Of a frame that cannot be edited, for a repeated name, only a trace is kept.

@@ -55,9 +55,10 @@ func TestARecordingHoldsNoKeyAndNoPathOfTheMachine(t *testing.T) {
 	}
 }
 
-func TestARecordingLeavesOutTheMCPServers(t *testing.T) {
-	got := record(t, `{"jsonrpc":"2.0","id":1,"method":"session/new","params":{"cwd":"/","mcpServers":[{"args":["--key","unknown-to-us"]}]}}`)
-	if want := `"params":{"cwd":"/","mcpServers":[]}`; !strings.Contains(got, want) {
+func TestARecordingOnlyNamesTheMCPServers(t *testing.T) {
+	got := record(t, `{"jsonrpc":"2.0","id":1,"method":"session/new","params":{"cwd":"/","mcpServers":[`+
+		`{"name":"a","command":"serve","args":["--key","k"],"env":[{"name":"PAT","value":"k"}]},{"name":"b","url":"http://localhost?key=k"}]}}`)
+	if want := `"params":{"cwd":"/","mcpServers":[{"name":"a","command":"serve"},{"name":"b"}]}`; !strings.Contains(got, want) {
 		t.Errorf("%slacks %s", got, want)
 	}
 }

@@ -51,7 +51,7 @@ func (w *Writer) Frame(sent bool, line []byte) {
 	defer w.mu.Unlock()
 	if !w.hold(line) {
 		w.release()
-		w.write(sent, withoutServers(line))
+		w.write(sent, bareServers(line))
 	}
 }
 
