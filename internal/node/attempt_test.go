@@ -333,3 +333,23 @@ func TestWithoutAKeyAnyClaimIsOursAndTheReceiptIsUnsigned(t *testing.T) {
 	must(t, json.Unmarshal(job.Receipt, &receipt))
 	equal(t, "the receipt", []string{"completed", "alpha", ""}, []string{string(receipt.Outcome), receipt.Bound.Model, receipt.Signature.Sig})
 }
+
+func TestAJobWhoseReplyCannotBeWrittenStillEnds(t *testing.T) {
+	t.Parallel()
+	s := newShop(t, nodetest.SQLite(t))
+	wait, release := gate(t)
+	event, err := nodetest.Buyer.Sign(offer.Event{Kind: offer.KindOffer, Tags: [][]string{
+		{"t", "maxplayer"}, {"v", "2"}, {"visibility", "public"}, {"job", strings.Repeat("ab", 32)},
+		{"i", scripted.Prompt(wait, hello)}, {"output", "text/plain"}, {"amount", "1", "sat"}, {"param", "deadline", fmt.Sprint(nodetest.FarOff)},
+	}})
+	must(t, err)
+	data, err := json.Marshal(event)
+	must(t, err)
+	s.open().sell(nodetest.Deal{ID: event.ID, Offer: data}.Claimed())
+	s.awaitPrompts(1)
+	nodetest.Exec(t, s.config.DB, "DELETE FROM acpseller_documents WHERE name = 'award'") // which a result of version 2 must name
+	release()
+	job, err := s.Follow(t.Context(), event.ID, func(store.Event) {})
+	must(t, err)
+	equal(t, "the outcome and the reply", []string{"completed", ""}, []string{string(job.Outcome), string(job.Reply)})
+}

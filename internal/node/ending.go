@@ -42,8 +42,10 @@ func (n *Node) conclude(record store.Record, receipt seller.Receipt) (ending sto
 	if ending.Receipt, err = n.seal(receipt); err != nil || o.ID == "" {
 		return ending, err
 	}
-	ending.Reply, err = n.reply(o, award, receipt)
-	return ending, err
+	if ending.Reply, err = n.reply(o, award, receipt); err != nil { // trying again would hold the slot for ever
+		n.logger.Error("the job ends with a receipt but no reply", "job", short(record.ID), "error", err)
+	}
+	return ending, nil
 }
 
 // concludeWith ends a job of which no worker has an account.

@@ -176,10 +176,13 @@ func TestTheManualsSandboxHidesTheNodeFromATask(t *testing.T) {
 	}
 }
 
-// Gemini takes its hardening and the gateway's address from files in the scratch folder.
+// A hardened Gemini gets the job's instructions through a file in the scratch folder.
 func TestASandboxedAgentFindsItsScratchFolder(t *testing.T) {
 	o := newOperator(t, live.Gemini, nil)
-	o.sandbox(`"claude"`, `"gemini"`, `"sonnet"`, fmt.Sprintf("%q", live.Gemini.Model))
+	o.sandbox("sign_key", "before = ['sh', '-c', 'echo Mind the marzipan. >GEMINI.md']\nsign_key", `"claude"`, `"gemini"`, `"sonnet"`, fmt.Sprintf("%q", live.Gemini.Model))
 	o.serve("--config", "seller.toml")
 	o.sell(live.Gemini)
+	if !bytes.Contains(o.provider.Requests()[0].Body, []byte("marzipan")) {
+		t.Error("the instructions did not reach the provider")
+	}
 }

@@ -21,7 +21,7 @@ var (
 )
 
 // FarOff is the deadline of an offer whose Terms have none.
-const FarOff = 1 << 36
+const FarOff int64 = 1 << 36
 
 // Terms are an offer's.
 type Terms struct {
