@@ -71,7 +71,7 @@ type qwenRoute struct {
 	ID      string         `json:"id"`
 	URL     string         `json:"baseUrl,omitempty"`
 	KeyName string         `json:"envKey,omitempty"`
-	Rest    jsontext.Value `json:",embed"`
+	Rest    jsontext.Value `json:",embed"` //nolint:staticcheck // it knows only the option's earlier name
 }
 
 const qwenSystemVariable = "QWEN_CODE_SYSTEM_SETTINGS_PATH"

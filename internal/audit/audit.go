@@ -90,10 +90,11 @@ func (s *Subject) greet(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	launch, err := job.Prepare(ctx, job.Spec{Agent: s.profile, Dir: home, Env: env})
-	defer launch.Close()
 	if err != nil {
+		launch.Close()
 		return nil, err
 	}
+	defer launch.Close()
 	agent, err := launch.Start(ctx)
 	if err != nil {
 		return nil, err
