@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -90,7 +91,18 @@ func run(ctx context.Context, halt func(error), j Job, account *job.Account) (er
 	if account.Judge(bound, before); !turn.Sent {
 		return err
 	}
-	return cmp.Or(account.Err, lastFrames, written)
+	return cmp.Or(j.leftAllowed(account), account.Err, lastFrames, written)
+}
+
+// leftAllowed judges a job that named no model, and so has no pin, by the models that the agent switched it to.
+func (j Job) leftAllowed(account *job.Account) error {
+	for _, model := range account.Turn.Reported {
+		if j.Model == "" && slices.Contains(account.Offered, model) && broker.CheckAllowed(model, j.AllowedModels) != nil {
+			return engine.Errorf(engine.ModelChanged, "the agent switched to %q, which is not among the allowed models; "+
+				"name a model to have such a turn cancelled at once", model)
+		}
+	}
+	return nil
 }
 
 func (j Job) bind(ctx context.Context, agent *driver.Agent, account *job.Account, out *output) (*driver.Bound, error) {

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -92,6 +93,14 @@ func TestAJobThatCannotRunStartsNoAgent(t *testing.T) {
 		receipt, received := run(t.Context(), t, scripted.Script{}, job)
 		equal(t, name, c.code, receipt.Code)
 		equal(t, name, nil, received)
+	}
+}
+
+func TestAJobThatNamesNoModelMayNotSwitchToOneThatIsNotAllowed(t *testing.T) {
+	script := scripted.Script{Turn: steps{{Switch: "model=beta"}, hello, {Switch: "model=alpha"}}}
+	for allowed, want := range map[string]engine.Code{"alpha beta": "", "*": "", "alpha": engine.ModelChanged} {
+		receipt, _ := run(t.Context(), t, script, seller.Job{Prompt: "Say hello", AllowedModels: strings.Fields(allowed)})
+		equal(t, allowed, want, receipt.Code)
 	}
 }
 

@@ -66,7 +66,7 @@ func (f *jobFlags) finish(cmd *cobra.Command, args []string) ([]string, error) {
 			return nil, errors.New(`no agent's command follows "--"`)
 		}
 	}
-	if err := f.check(); err != nil {
+	if err := cmp.Or(f.check(), refuseOverwrites(cmd.Flags())); err != nil {
 		return nil, err
 	}
 	if f.timeout > 0 {

@@ -39,8 +39,6 @@ func (r *recordingFlags) castReplay(f *jobFlags) error {
 		return nil
 	case f.command != nil:
 		return errors.New("--replay takes the place of the agent's command, so give only one of them")
-	case sameFile(r.record, r.replay):
-		return errors.New("--record would overwrite the recording that --replay reads")
 	}
 	file, name, err := openRecording(r.replay)
 	if err != nil {
@@ -65,7 +63,7 @@ func (r *recordingFlags) start(ctx context.Context) (context.Context, func() err
 	switches, done := inside.From(ctx), func() error { return nil }
 	switches.Replay = r.settings
 	if r.record != "" {
-		file, err := os.OpenFile(r.record, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+		file, err := openOutput(r.record, 0o600)
 		if err != nil {
 			return nil, nil, cli.InFlag("record", err)
 		}
@@ -93,14 +91,4 @@ func openRecording(name string) (io.ReadCloser, string, error) {
 	}
 	file, err := os.Open(path)
 	return file, path, err
-}
-
-// sameFile reports whether two paths, of which either may be empty, lead to one regular file.
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	if errA != nil || errB != nil {
-		return a != "" && b != "" && filepath.Clean(a) == filepath.Clean(b)
-	}
-	return infoA.Mode().IsRegular() && os.SameFile(infoA, infoB)
 }

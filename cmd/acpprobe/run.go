@@ -75,7 +75,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	if refused != nil {
 		return f.conclude(show, *refused, nil)
 	}
-	output, err := openOutput(f.output)
+	output, err := openOutput(f.output, 0o666)
 	if err != nil {
 		return cli.InFlag("output", err)
 	}
@@ -100,11 +100,8 @@ func (f *runFlags) prepare(cmd *cobra.Command, args []string) (refused *seller.R
 	if args, err = f.finish(cmd, args); err != nil {
 		return nil, err
 	}
-	switch {
-	case len(args) > 1:
+	if len(args) > 1 {
 		return nil, fmt.Errorf(`the prompt is one argument, not %d: quote it, and put "--" before an agent's command`, len(args))
-	case sameFile(f.output, f.recordings.record), sameFile(f.output, f.recordings.replay):
-		return nil, errors.New("--output would overwrite the recording")
 	}
 	if err := cmp.Or(f.recordings.castReplay(&f.jobFlags), f.offers.readKey()); err != nil {
 		return nil, err

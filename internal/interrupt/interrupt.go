@@ -14,6 +14,9 @@ func Verdict(ctx context.Context) error {
 	if verdict, ok := errors.AsType[*engine.Error](cause); ok {
 		return verdict
 	}
+	if errors.Is(cause, context.DeadlineExceeded) {
+		return &engine.Error{Code: engine.Timeout, Message: "the job reached its deadline, so it was stopped", Err: cause}
+	}
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return engine.Errorf(engine.Timeout, "the job ran out of time: %w", cause)
 	}

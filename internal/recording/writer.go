@@ -86,11 +86,11 @@ func (w *Writer) start() {
 	w.started, w.early = true, nil
 }
 
-// Close writes what is buffered, and returns the first error in writing.
+// Close writes what is buffered, and returns the first error in writing. A job with no frame leaves not even a header.
 func (w *Writer) Close() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.release(); !w.started {
+	if w.release(); len(w.early) > 0 {
 		w.start()
 	}
 	return w.out.Flush()
