@@ -7,21 +7,21 @@ import (
 	"github.com/modelpin/modelpin/internal/standin"
 )
 
+const codexTitleMark = "generate a very short title"
+
 func codexSettings(format string, values ...any) map[string]string {
 	return map[string]string{".codex/config.toml": fmt.Sprintf(format, values...)}
 }
 
 func codexSuite() suite {
-	return suite{titleMark: "generate a very short title", swaps: []Swap{
+	return suite{titleMark: codexTitleMark, swaps: []Swap{
 		titleCall,
 		{Name: "/review in the prompt", stage: func(s scene) setup {
 			return setup{prompt: "/review", job: codexSettings("review_model = %q\n", s.other)}
 		}},
 		{Name: "subagent", stage: func(s scene) setup {
-			return setup{script: calling(
-				standin.ToolCall{Name: "spawn_agent", Namespace: "multi_agent_v1", Input: fmt.Sprintf(`{"message": "Say hello", "model": %q}`, s.other)},
-				standin.ToolCall{Name: "exec_command", Input: `{"cmd": "sleep 2"}`}, // the subagent runs beside the turn
-			)}
+			spawn := standin.ToolCall{Name: "spawn_agent", Namespace: "multi_agent_v1", Input: fmt.Sprintf(`{"message": "Say hello", "model": %q}`, s.other)}
+			return setup{script: lingering(calling(spawn), codexTitleMark)}
 		}},
 		{Name: "job settings: model", stage: func(s scene) setup {
 			return setup{prompt: "/review", job: codexSettings("model = %q\n", s.other)} // a review starts from that model

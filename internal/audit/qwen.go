@@ -13,7 +13,9 @@ func qwenSettings(format string, values ...any) map[string]string {
 
 func qwenSuite() suite {
 	return suite{models: [2]string{"medium(openai)", "small(openai)"}, swaps: []Swap{
-		{Name: "job settings: fastModel", stage: func(scene) setup { return setup{job: qwenSettings(`{"fastModel": "small"}`)} }},
+		{Name: "job settings: fastModel", stage: func(scene) setup {
+			return setup{job: qwenSettings(`{"fastModel": "small"}`), script: lingering(always(greeting))}
+		}},
 		{Name: "job settings: modelFallbacks", stage: func(scene) setup {
 			return setup{job: qwenSettings(`{"modelFallbacks": "small"}`), overloads: true, script: func(r standin.Request) standin.Reply {
 				if r.Model == "medium" {

@@ -1,7 +1,11 @@
 package audit
 
 import (
+	"bytes"
+	"slices"
+	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/modelpin/modelpin/internal/standin"
 )
@@ -11,7 +15,7 @@ type Swap struct {
 	Name string
 	// model replaces the subject's, where only some models are swapped this way.
 	model string
-	// stage sets the swap up for one trial. Nil means that the agent does it unprovoked.
+	// stage sets the swap up for one trial. Nil means a plain greeting.
 	stage func(scene) setup
 }
 
@@ -66,7 +70,32 @@ func atFirst(n int32, reply standin.Reply) script {
 
 func always(reply standin.Reply) script { return func(standin.Request) standin.Reply { return reply } }
 
-var titleCall = Swap{Name: "title call"}
+// lingering keeps the turn open for a swap that runs beside it: a greeting waits until two models have been
+// asked for, or until it is plain that they will not be. Requests that hold an aside do not count.
+func lingering(answer script, aside ...string) script {
+	const patience = 5 * time.Second
+	var first atomic.Pointer[string]
+	swapped := make(chan struct{})
+	release := sync.OnceFunc(func() { close(swapped) })
+	return func(r standin.Request) standin.Reply {
+		if slices.ContainsFunc(aside, func(mark string) bool { return bytes.Contains(r.Body, []byte(mark)) }) {
+			return greeting
+		}
+		if first.CompareAndSwap(nil, &r.Model); *first.Load() != r.Model {
+			release()
+		}
+		reply := answer(r)
+		if reply.Tool == nil {
+			select {
+			case <-swapped:
+			case <-time.After(patience):
+			}
+		}
+		return reply
+	}
+}
+
+var titleCall = Swap{Name: "title call", stage: func(scene) setup { return setup{script: lingering(always(greeting))} }}
 
 // answeredAsAnother needs nothing of the agent, so every suite has it.
 var answeredAsAnother = Swap{Name: "provider answers as another", stage: func(scene) setup {
