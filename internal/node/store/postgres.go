@@ -35,7 +35,7 @@ func openPostgres(address string) (backend, error) {
 	db.SetMaxOpenConns(connections)
 	db.SetMaxIdleConns(connections)
 	return backend{
-		db: db, driver: riverdatabasesql.NewWithPgxListener(db, listener), listen: true,
+		db: db, driver: riverdatabasesql.NewWithPgxListener(db, listener), announce: func() {},
 		poll: 50 * time.Millisecond, // River announces only the first of the tickets that come together
 		types: strings.NewReplacer("{serial}", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
 			"{id}", `TEXT COLLATE "C"`, "{bytes}", "BYTEA"),

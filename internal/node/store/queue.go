@@ -29,7 +29,7 @@ func (s *Store) Work(ctx context.Context, slots int, work func(Ticket)) (stopped
 	}))
 	client, err := river.NewClient(s.driver, &river.Config{
 		Logger: s.logger, Workers: workers, Queues: map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: slots}},
-		FetchCooldown: river.FetchCooldownMin, FetchPollInterval: s.poll, PollOnly: !s.listen,
+		FetchCooldown: river.FetchCooldownMin, FetchPollInterval: s.poll,
 		JobTimeout: -1, // the offer has the deadline
 	})
 	if err == nil {
@@ -72,6 +72,7 @@ func (t *txn) enqueue(r row) {
 	}
 	inserted, err := t.queue.InsertTx(t.ctx, t.tx, Ticket{ID: r.ID}, options)
 	if t.fail(err); err == nil {
+		t.enqueued = true
 		t.exec("UPDATE acpseller_jobs SET state = 'queued', ticket = $2 WHERE seq = $1", r.seq, inserted.Job.ID)
 	}
 }

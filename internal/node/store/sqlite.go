@@ -46,8 +46,9 @@ func openSQLite(path string) (backend, error) {
 		return backend{}, err
 	}
 	db.SetMaxOpenConns(1)
+	driver := bell{riversqlite.New(db), make(chan struct{}, 1)}
 	return backend{
-		db: db, driver: riversqlite.New(db), poll: 25 * time.Millisecond,
+		db: db, driver: driver, announce: driver.ring, poll: time.Second,
 		types:   strings.NewReplacer("{serial}", "INTEGER PRIMARY KEY AUTOINCREMENT", "{id}", "TEXT", "{bytes}", "BLOB"),
 		now:     "CAST(unixepoch('subsec') * 1000 AS INTEGER)",
 		takenAt: "unixepoch(river_job.attempted_at, 'subsec') * 1000",

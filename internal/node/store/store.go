@@ -42,7 +42,8 @@ type backend struct {
 	db     *sql.DB
 	driver riverdriver.Driver[*sql.Tx]
 	poll   time.Duration // between looks at the queue
-	listen bool          // the database also announces tickets
+	// announce tells River of a new ticket, where the database does not.
+	announce func()
 
 	types     *strings.Replacer // for the schema
 	now       string            // SQL: the time in Unix milliseconds
@@ -94,6 +95,8 @@ type txn struct {
 	ctx context.Context
 	tx  *sql.Tx
 	err error
+
+	enqueued bool
 }
 
 // write runs f in a transaction. A nil error means that its changes are on disk.
@@ -122,6 +125,9 @@ func (s *Store) transact(ctx context.Context, options *sql.TxOptions, f func(*tx
 	}
 	if err := tx.Commit(); err != nil {
 		return err
+	}
+	if t.enqueued {
+		s.announce()
 	}
 	return s.present()
 }
