@@ -44,6 +44,18 @@ func (l *launch) unsetenv(names ...string) {
 	})
 }
 
+// bypassProxy keeps requests for the gateway from the user's HTTP proxy, to which agents send even those for
+// loopback, credentials included. Programs differ in which spelling they read, and take "*" only by itself.
+func (l *launch) bypassProxy() {
+	for _, name := range []string{"NO_PROXY", "no_proxy"} {
+		hosts := cmp.Or(l.getenv(name), l.getenv("NO_PROXY"), l.getenv("no_proxy"))
+		if hosts != "*" {
+			hosts = strings.TrimPrefix(hosts+","+gateway.Host, ",")
+		}
+		l.setenv(name, hosts)
+	}
+}
+
 // folder returns the folder that variable names, else the one at path in the user's home.
 func (l *launch) folder(variable string, path ...string) string {
 	home, _ := os.UserHomeDir()

@@ -60,6 +60,7 @@ func (p Profile) Plan(request Request) (driver.Command, error) {
 		if l.via, err = request.Gateway(provider); err != nil {
 			return driver.Command{}, err
 		}
+		l.bypassProxy()
 	}
 	err := p.plan(l)
 	return l.out, err

@@ -99,6 +99,20 @@ func TestTheTokenIsInAVariableAndNeverInWhatBecomesAnArgument(t *testing.T) {
 	}
 }
 
+func TestTheWayToTheGatewayLeadsThroughNoProxy(t *testing.T) {
+	for own, want := range map[string]string{
+		"HTTP_PROXY=http://proxy.test":    "127.0.0.1 127.0.0.1",
+		"no_proxy=.lab":                   ".lab,127.0.0.1 .lab,127.0.0.1",
+		"NO_PROXY=.lab no_proxy=.library": ".lab,127.0.0.1 .library,127.0.0.1",
+		"NO_PROXY=*":                      "* *",
+	} {
+		for _, profile := range append(All(), Generic("agent")) {
+			p := user{model: "lab/big", env: strings.Fields(own)}.mustPlan(t, profile)
+			equal(t, profile.Name+" with "+own, want, p.getenv("NO_PROXY")+" "+p.getenv("no_proxy"))
+		}
+	}
+}
+
 func TestAFileThatCannotBeReadIsNamedAndNotQuoted(t *testing.T) {
 	for path, profile := range map[string]Profile{
 		".claude/settings.json": Claude(), ".codex/config.toml": Codex(), ".gemini/settings.json": Gemini(), ".gemini/.env": Gemini(),

@@ -2,6 +2,9 @@ package gateway
 
 import "net/http"
 
+// Host is the address on which every gateway listens.
+const Host = "127.0.0.1"
+
 // Provider is the one that an agent would reach by its user's own settings.
 type Provider struct {
 	URL    string      // empty if they do not say

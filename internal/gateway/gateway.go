@@ -61,7 +61,7 @@ func Start(config Config) (*Gateway, error) {
 	if config.Upstream == nil {
 		return nil, errors.New("it has no upstream")
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	listener, err := net.Listen("tcp", Host+":0")
 	if err != nil {
 		return nil, fmt.Errorf("listen on loopback: %w", err)
 	}
