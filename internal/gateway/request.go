@@ -163,7 +163,9 @@ func (r *requestReader) member(in scope) error {
 		return r.SkipValue()
 	case in == conversation && folded != "tools" && folded != "tool":
 		return r.value(conversation)
-	case namesModels(folded), in == naming && r.PeekKind() == '[': // the latter is {"a": ["b"]}, for "after a, try b"
+	case namesModels(folded):
+		return r.value(naming)
+	case in == naming && r.PeekKind() != '{' && folded != "speed": // {"id": "b"}, or {"a": ["b"]} for "after a, try b"
 		return r.value(naming)
 	default:
 		return r.value(settings)

@@ -104,6 +104,18 @@ func TestAModelNamedOutsideTheBodyOrInAPackedOneIsBlocked(t *testing.T) {
 	equal(t, "blocked", []string{"small", unreadableModel}, r.final().Traffic.Blocked)
 }
 
+func TestAnAliasPermitsOneModelOfItsFamilyAndNothingBehindThatName(t *testing.T) {
+	r := newRig(t, func(w http.ResponseWriter, request *http.Request) { _, _ = io.Copy(w, request.Body) })
+	r.Permit(engine.Wire{Family: "big-", Allowed: []string{"big-5:free"}})
+	for model, want := range map[string]int{
+		"big-5": 200, "big-4.5@20260101": 200, "big-5:free": 200,
+		"big-5,small": 400, "big-5 small": 400, "big-5/../small": 400,
+	} {
+		equal(t, model, want, r.post("/v1/messages", `{"model":"`+model+`"}`).status)
+	}
+	equal(t, "requests upstream", 3, r.reached.Load())
+}
+
 func TestOnlyTheJobsOwnModelCountsAsServed(t *testing.T) {
 	r := newRig(t, func(w http.ResponseWriter, request *http.Request) { _, _ = io.Copy(w, request.Body) })
 	r.Permit(engine.Wire{ID: "big", Allowed: []string{"small"}})

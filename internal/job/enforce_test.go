@@ -7,8 +7,15 @@ import (
 	"testing"
 
 	"github.com/modelpin/modelpin/agents"
+	"github.com/modelpin/modelpin/driver"
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/scripted"
 )
+
+func TestMain(m *testing.M) {
+	scripted.Main()
+	m.Run()
+}
 
 func TestTheKeyIsInNoVariableOrArgumentOfAnEnforcedAgent(t *testing.T) {
 	const key = "sk-made-up-for-this-test"
@@ -22,6 +29,17 @@ func TestTheKeyIsInNoVariableOrArgumentOfAnEnforcedAgent(t *testing.T) {
 	given := fmt.Sprint(launch.Command.Args, launch.Command.Env)
 	if err != nil || launch.Credentials != "withheld" || strings.Contains(given, key) || !strings.Contains(given, `"undo":true`) {
 		t.Errorf("the key must go, and the rest of CODEX_CONFIG stay: %v, %s, %q", err, launch.Credentials, launch.Command.Args)
+	}
+}
+
+func TestAProbeBlamesTheBlockedRequestOnWhichTheAgentGaveUp(t *testing.T) {
+	agent := agents.Generic(scripted.Command(scripted.Script{Before: map[string][]scripted.Step{"session/new": {
+		{Fetch: "alpha"}, {Fail: `{"code": -32603, "message": "no warm-up"}`},
+	}}})...)
+	spec := Spec{Agent: agent, Model: "beta", Dir: t.TempDir(), Enforce: true, Upstream: "http://lab.test"}
+	account, _ := Probe(t.Context(), spec, engine.Selection{Model: spec.Model}, driver.SessionOptions{Dir: spec.Dir})
+	if !errors.Is(account.Err, engine.ModelBlocked) {
+		t.Errorf("got %v", account.Err)
 	}
 }
 

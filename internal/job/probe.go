@@ -25,7 +25,7 @@ func Probe(ctx context.Context, spec Spec, want engine.Selection, options driver
 	account.Agent = agent.Info()
 	session, err := agent.NewSession(ctx, options)
 	if err != nil {
-		account.Err = err
+		account.Err = account.Launch.Blame(err)
 		return account, menu
 	}
 	account.Opened(session)
@@ -34,7 +34,7 @@ func Probe(ctx context.Context, spec Spec, want engine.Selection, options driver
 		return account, menu
 	}
 	bound, err := session.Bind(ctx, want)
-	if account.Err = err; err == nil {
+	if account.Err = account.Launch.Blame(err); err == nil {
 		after, _ := session.Menu()
 		account.Bound, menu.Effort = bound.Selection(), after.Effort
 	}
