@@ -200,6 +200,20 @@ func TestTheGatewayIsOnByDefaultAndTakesWireIdsFromTheConfig(t *testing.T) {
 	equal(t, "the provider's requests", 2, len(provider.Requests()))
 }
 
+func TestAProbePermitsTheModelsThatAnAttemptWould(t *testing.T) {
+	t.Parallel()
+	provider, err := standin.Start(nil)
+	must(t, err)
+	t.Cleanup(provider.Close)
+	s := newShop(t, nodetest.SQLite(t))
+	s.config.Enforce, s.script.Before = true, map[string][]step{"session/new": {{Fetch: "helper"}, {Fetch: "alpha"}}}
+	agent := &s.config.Agents[0]
+	agent.Env = map[string]string{"ANTHROPIC_BASE_URL": provider.URL(), "ANTHROPIC_API_KEY": standin.Key, "ANTHROPIC_AUTH_TOKEN": "", "OPENAI_BASE_URL": ""}
+	agent.Wire = map[string]node.Wire{"beta": {Allow: []string{"helper"}}}
+	s.open().offer(deal(hello))
+	equal(t, "the provider's requests", 1, len(provider.Requests()))
+}
+
 func TestAnAgentGetsNoneOfTheNodesOwnSecrets(t *testing.T) {
 	names := []string{node.TokenVariable, "ACPSELLER_DB", "PGPASSWORD"}
 	var steps []step

@@ -61,7 +61,8 @@ func (n *Node) probe(ctx context.Context, o offer.Offer) error {
 	}
 	account, menu := job.Probe(inside.With(ctx, inside.Switches{ScratchIn: scratch}), job.Spec{
 		Agent: j.Agent, Model: j.Model, Dir: dir, Env: j.Env, StartTimeout: j.StartTimeout,
-		Enforce: j.Enforce, Upstream: j.Upstream, WireModel: j.WireModel, Logger: j.Logger,
+		Enforce: j.Enforce, Upstream: j.Upstream, WireModel: j.WireModel, AllowModels: j.OtherWireModels, ServedAs: j.ServedAs,
+		Logger: j.Logger,
 	}, engine.Selection{Model: j.Model}, driver.SessionOptions{Dir: dir, Enforced: j.Enforce})
 	if account.Err != nil {
 		masked := seller.ReceiptOf(account)
