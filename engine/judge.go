@@ -94,7 +94,7 @@ func (w *Watch) judgeTraffic(t Traffic, ending error) error {
 	failed := ending != nil && (verdict == nil || verdict.Outcome() == Failed)
 	unserved := w.pinned.Model != "" && t.Served == 0
 	switch {
-	case t.UpstreamFailure != "" && (failed || unserved):
+	case t.UpstreamFailure != "" && (ending == nil || failed || unserved):
 		// The provider's own error explains the turn, whatever else was blocked on the way.
 		if ending == nil || errors.Is(ending, EmptyTurn) {
 			return Errorf(ProviderError, "the agent ended its turn as if done, but its provider failed: %s", t.UpstreamFailure)

@@ -35,6 +35,7 @@ func TestATurnGetsTheVerdictThatExplainsItBest(t *testing.T) {
 		"only blocked":           {through(ended, blocked), verdict{"violated", "model_blocked"}, "bound"},
 		"blocked, then failed":   {through(failing("agent_error"), blocked), verdict{"violated", "model_blocked"}, "bound"},
 		"a helper blocked":       {through(ended, traffic{Arrived: 2, Served: 1, Blocked: []string{"b"}}), completed, "enforced"},
+		"upstream failed last":   {through(ended, traffic{Arrived: 2, Served: 1, UpstreamFailure: "500"}), verdict{"failed", "provider_error"}, "enforced"},
 		"upstream failed":        {through(ended, traffic{Arrived: 2, Blocked: []string{"b"}, UpstreamFailure: "500"}), verdict{"failed", "provider_error"}, "bound"},
 		"answered as another":    {through(failing("timeout"), traffic{Served: 1, Violation: engine.Errorf("model_changed", "")}), changed, "none"},
 	} {

@@ -29,12 +29,16 @@ func (w Wire) String() string {
 	return w.ID
 }
 
+// plain is what may follow a family's prefix. A router may read any other character as the start of another model.
+const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.@-"
+
 // Pins reports whether a request for model is one for the job's own model.
 func (w Wire) Pins(model string) bool {
 	if w.ID != "" {
 		return model == w.ID
 	}
-	return w.Family != "" && len(model) > len(w.Family) && strings.HasPrefix(model, w.Family)
+	rest, ok := strings.CutPrefix(model, w.Family)
+	return w.Family != "" && ok && rest != "" && strings.Trim(rest, plain) == ""
 }
 
 // Permits reports whether a request may name model.

@@ -19,6 +19,7 @@ import (
 
 	"github.com/modelpin/modelpin/engine"
 	"github.com/modelpin/modelpin/fixtures"
+	"github.com/modelpin/modelpin/internal/frame"
 	"github.com/modelpin/modelpin/internal/live"
 	"github.com/modelpin/modelpin/internal/recording"
 	"github.com/modelpin/modelpin/internal/standin"
@@ -34,15 +35,15 @@ func TestEachRealAdapterCompletesOnTheNamedModelAndRefusesAnUnknownOne(t *testin
 				t.Errorf("an unknown model asked the provider for %v (-want +got):\n%s", u.asked(), diff)
 			}
 
-			record := filepath.Join(t.TempDir(), "job.jsonl")
-			got = u.run(t, invocation{args: []string{"run", "--json", "--record", record, "--model", adapter.Model, "Say hello"}})
+			sent := u.tap(t)
+			got = u.run(t, invocation{args: []string{"run", "--json", "--model", adapter.Model, "Say hello"}})
 			if r := got.receipt(t); got.exit != 0 || r.Bound.Model != adapter.Model || !strings.Contains(r.Text, standin.Greeting) {
 				t.Errorf("exit %d: %s", got.exit, got.stdout)
 			}
 			if diff := cmp.Diff([]string{adapter.Wire}, u.asked()); diff != "" {
 				t.Errorf("the provider was asked for (-want +got):\n%s", diff)
 			}
-			schema.checkSent(t, read(t, record))
+			schema.check(t, sent())
 		})
 	}
 }
@@ -56,15 +57,15 @@ func TestOurAnswersToARealAdaptersPermissionRequestsDecideWhetherItsToolRuns(t *
 			}
 			return standin.Reply{Tool: &standin.ToolCall{Name: "Bash", Input: `{"command":"touch made"}`}}
 		})
-		record, servers := filepath.Join(t.TempDir(), "job.jsonl"), filepath.Join(t.TempDir(), "mcp.json")
+		sent, servers := u.tap(t), filepath.Join(t.TempDir(), "mcp.json")
 		if err := os.WriteFile(servers, []byte(`{"mcpServers":{"local":{"command":"/bin/true"}}}`), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		got := u.run(t, invocation{args: []string{"run", "--json", "--record", record, "--model", "sonnet", "--permissions", permissions, "--mcp-config", servers, "Make a file"}})
+		got := u.run(t, invocation{args: []string{"run", "--json", "--model", "sonnet", "--permissions", permissions, "--mcp-config", servers, "Make a file"}})
 		if _, err := os.Stat(filepath.Join(u.dir, "made")); got.exit != 0 || (err == nil) != runs || (got.receipt(t).PermissionsDenied == 0) != runs {
 			t.Errorf("with %s: exit %d, the file: %v\n%s", permissions, got.exit, err, got.stdout)
 		}
-		if !slices.Contains(schema.checkSent(t, read(t, record)), "RequestPermissionResponse") {
+		if !slices.Contains(schema.check(t, sent()), "RequestPermissionResponse") {
 			t.Errorf("with %s, no permission was asked", permissions)
 		}
 	}
@@ -88,7 +89,7 @@ func TestTheFramesOfEveryFixtureFitThePublishedSchema(t *testing.T) {
 	schema := loadProtocol(t)
 	var seen []string
 	for _, name := range fixtures.Names() {
-		seen = append(seen, schema.checkSent(t, recorded(t, name))...)
+		seen = append(seen, schema.check(t, sentIn(t, recorded(t, name)))...)
 	}
 	for _, kind := range []string{"InitializeRequest", "ResumeSessionRequest", "CancelNotification", "CloseSessionRequest"} {
 		if !slices.Contains(seen, kind) {
@@ -126,26 +127,48 @@ func loadProtocol(t *testing.T) protocol {
 	return p
 }
 
-// checkSent validates each frame that the client sent in a recording, and returns the definitions that it used.
-func (p protocol) checkSent(t *testing.T, data []byte) (used []string) {
+// tap copies all that the adapter is sent, and returns the reading of that copy.
+func (u *user) tap(t *testing.T) func() [][]byte {
+	path := filepath.Join(t.TempDir(), "sent")
+	u.agent = slices.Insert(u.agent, slices.Index(u.agent, "--")+1, "sh", "-c", `tee "$0" | "$@"`, path)
+	return func() [][]byte { return slices.Collect(bytes.Lines(read(t, path))) }
+}
+
+// sentIn returns the client's frames in a recording.
+func sentIn(t *testing.T, data []byte) (lines [][]byte) {
 	t.Helper()
 	frames, err := recording.NewReader(bytes.NewReader(data))
 	for err == nil {
 		f, sent, next := frames.Next()
-		// The schema has dropped the legacy setter, which Gemini CLI still needs.
-		if err = next; err != nil || !sent || f.Method == "session/set_model" {
-			continue
+		if err = next; sent {
+			lines = append(lines, bytes.Clone(f.Line))
+		}
+	}
+	if !errors.Is(err, io.EOF) {
+		t.Fatal(err)
+	}
+	return lines
+}
+
+// check validates frames of the client's, and returns the definitions that it used.
+func (p protocol) check(t *testing.T, lines [][]byte) (used []string) {
+	t.Helper()
+	for _, line := range lines {
+		f, err := frame.Parse(line)
+		if err != nil {
+			t.Fatal(err)
 		}
 		name, body := p.params[f.Method], f.Params
 		if f.Method == "" {
 			name, body = "RequestPermissionResponse", f.Result
 		}
-		if used = append(used, name); p.validate(t, name, body) != nil {
-			t.Errorf("%s\n%v", f.Line, p.validate(t, name, body))
+		used = append(used, name)
+		if err := p.validate(t, name, body); err != nil {
+			t.Errorf("%s\n%v", line, err)
 		}
 	}
-	if !errors.Is(err, io.EOF) || len(used) == 0 {
-		t.Fatalf("%d frames were sent; %v", len(used), err)
+	if len(used) == 0 {
+		t.Fatal("no frame was sent")
 	}
 	return used
 }

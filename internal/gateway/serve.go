@@ -67,7 +67,7 @@ func (g *Gateway) admit(w http.ResponseWriter, r *http.Request, path string, rou
 			g.block(w, route, unreadableModel, fmt.Sprintf("the request was blocked, since its model cannot be read: %v", err))
 			return
 		}
-		if i := slices.IndexFunc(models, func(model string) bool { return !permits(wire, model) }); i >= 0 {
+		if i := slices.IndexFunc(models, func(model string) bool { return !wire.Permits(model) }); i >= 0 {
 			g.block(w, route, models[i], fmt.Sprintf("this job is pinned to %q, so the request for %q was blocked", wire, models[i]))
 			return
 		}
@@ -84,14 +84,6 @@ func (g *Gateway) admit(w http.ResponseWriter, r *http.Request, path string, rou
 		},
 	}
 	proxy.ServeHTTP(w, r)
-}
-
-// permits takes only a plain name for one of an alias's family. A router may read the rest of another as more models.
-func permits(wire engine.Wire, model string) bool {
-	if wire.ID == "" && wire.Pins(model) && !plainName(model) {
-		return slices.Contains(wire.Allowed, model)
-	}
-	return wire.Permits(model)
 }
 
 func (g *Gateway) block(w http.ResponseWriter, route route, model, message string) {
