@@ -85,7 +85,7 @@ func (a Agent) check() error {
 		}
 	}
 	if _, err := job.ParseUpstream(a.Upstream); a.Upstream != "" && err != nil {
-		return errors.New("upstream is not an http or https URL")
+		return fmt.Errorf("upstream: %w", err)
 	}
 	if len(a.Launcher) > 0 { // which may have a PATH and files of its own
 		return checkCommand("launcher", a.Launcher, a.env()...)

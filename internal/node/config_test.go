@@ -83,8 +83,9 @@ func TestAFaultInAConfigIsNamed(t *testing.T) {
 		agent + agent:                  "twice",
 		agent + "models = []":          "models is empty",
 		agent + "models = ['opus ']":   `the model "opus "`,
-		agent + "upstream = 'host'":    "not an http or https URL",
-		agent + "launcher = ['jail']":  `launcher: exec: "jail"`,
+		agent + "upstream = 'http://me:made-up@localhost'": "holds a user or a password",
+		agent + "upstream = 'host'":                        "not an http or https URL",
+		agent + "launcher = ['jail']":                      `launcher: exec: "jail"`,
 	} {
 		config, err := load(t, t.TempDir(), text)
 		if err == nil {
