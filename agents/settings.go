@@ -6,9 +6,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/joho/godotenv"
@@ -50,19 +48,15 @@ func unreadable(what string, err error) error {
 	return engine.Errorf(engine.JobInvalid, "%s cannot be read, so no agent was started: %w", what, err)
 }
 
-// variables returns a getenv that falls back on the user's .env files, of which the first wins.
-func (l *launch) variables(paths ...string) (func(string) string, error) {
-	saved := map[string]string{}
-	for _, path := range slices.Backward(paths) {
-		text, err := readUserSettings(path)
-		if err != nil {
-			return nil, err
-		}
-		values, err := godotenv.UnmarshalBytes(text)
-		if err != nil {
-			return nil, unreadable(path, errors.New("a line is not NAME=VALUE")) // the parser's words would quote the keys
-		}
-		maps.Copy(saved, values)
+// variables returns a getenv that falls back on the user's .env file at path.
+func (l *launch) variables(path string) (func(string) string, error) {
+	text, err := readUserSettings(path)
+	if err != nil {
+		return nil, err
+	}
+	saved, err := godotenv.UnmarshalBytes(text)
+	if err != nil {
+		return nil, unreadable(path, errors.New("a line is not NAME=VALUE")) // the parser's words would quote the keys
 	}
 	return func(name string) string { return cmp.Or(l.getenv(name), saved[name]) }, nil
 }

@@ -34,7 +34,7 @@ type jobFlags struct {
 func (f *jobFlags) add(cmd *cobra.Command) {
 	flags, j := cmd.Flags(), &f.job
 	flags.SortFlags = false
-	flags.StringVar(&f.agent, "agent", "", "the profile's `NAME`: "+strings.Join(profileNames(), ", ")+"; a COMMAND alone gets generic")
+	flags.StringVar(&f.agent, "agent", "", "the profile's `NAME`: "+strings.Join(cli.ProfileNames(), ", ")+"; a COMMAND alone gets generic")
 	flags.StringVar(&j.Model, "model", "", "the model's exact `ID`")
 	flags.StringVar(&j.Effort, "effort", "", "the reasoning effort, as a `LEVEL` that the agent offers")
 	flags.StringVar(&j.Mode, "mode", "", "the session's `MODE`")
@@ -50,7 +50,7 @@ func (f *jobFlags) add(cmd *cobra.Command) {
 	flags.Var((*idList)(&j.ServedAs), "served-as", "a further `ID` under which the provider may answer; repeatable")
 	flags.StringVar(&f.catalog, "catalog", "", "a model broker's catalog, as a `URL|FILE`")
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "log to stderr, also what the agent prints between frames")
-	cli.CompleteWith(cmd, "agent", profileNames())
+	cli.CompleteWith(cmd, "agent", cli.ProfileNames())
 }
 
 // addSession adds the flags of the commands that open the session themselves.
@@ -94,7 +94,7 @@ func (f *jobFlags) check() error {
 	j := f.job
 	if _, ok := agents.ByName(f.agent); f.agent != "" && !ok {
 		return fmt.Errorf("no profile is named %q; the profiles are %s, and any other agent runs as: -- COMMAND",
-			f.agent, strings.Join(profileNames(), ", "))
+			f.agent, strings.Join(cli.ProfileNames(), ", "))
 	}
 	for i, entry := range j.Env {
 		if name, _, ok := strings.Cut(entry, "="); !ok || name == "" {
@@ -145,12 +145,4 @@ func (f *jobFlags) spec() job.Spec {
 		StartTimeout: j.StartTimeout, Enforce: j.Enforce, Upstream: j.Upstream, WireModel: j.WireModel,
 		AllowModels: j.OtherWireModels, ServedAs: j.ServedAs, Catalog: j.Catalog, Logger: j.Logger,
 	}
-}
-
-func profileNames() []string {
-	var names []string
-	for _, profile := range agents.All() {
-		names = append(names, profile.Name)
-	}
-	return names
 }

@@ -64,11 +64,7 @@ A flag outranks $` + dbVariable + `, which outranks the config file. With no age
 	flags.TextVar(&f.Permissions.Permissions, "permissions", f.Permissions.Permissions, "which tools may run: `deny|read|all`")
 	flags.DurationVar(&f.Grace.Duration, "grace", f.Grace.Duration, "how long running jobs have after TERM")
 	flags.DurationVar(&f.StartTimeout.Duration, "start-timeout", f.StartTimeout.Duration, "how long an agent has for each step before the prompt")
-	var profiles []string
-	for _, profile := range agents.All() {
-		profiles = append(profiles, profile.Name)
-	}
-	cli.CompleteWith(cmd, "agent", profiles)
+	cli.CompleteWith(cmd, "agent", cli.ProfileNames())
 	cli.CompleteWith(cmd, "permissions", []string{"deny", "read", "all"})
 	return cmd
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/modelpin/modelpin/agents"
 	"github.com/modelpin/modelpin/internal/build"
 	"github.com/modelpin/modelpin/internal/term"
 )
@@ -56,4 +57,13 @@ func InFlag(name string, err error) error {
 // CompleteWith has the shell offer values for a flag.
 func CompleteWith(cmd *cobra.Command, flag string, values []string) {
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+// ProfileNames returns the names of the real agents' profiles, for --agent.
+func ProfileNames() []string {
+	var names []string
+	for _, profile := range agents.All() {
+		names = append(names, profile.Name)
+	}
+	return names
 }
