@@ -10,17 +10,9 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/modelpin/modelpin/acp"
+	"github.com/modelpin/modelpin/internal/expect"
 )
-
-func equal[T any](t *testing.T, what string, want, got T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
 
 func is(t *testing.T, err, want error) {
 	t.Helper()
@@ -90,7 +82,7 @@ func TestAResultIsHandledInItsPlaceAmongTheUpdates(t *testing.T) {
 		first, second := w.call(), w.call()
 		w.say(chunk("a"), `{"jsonrpc":"2.0","id":2,"result":"two"}`, chunk("b"), `{"jsonrpc":"2.0","id":1,"result":null}`, chunk("c"))
 		is(t, errors.Join(first(t.Context()), second(t.Context())), nil)
-		equal(t, "events", []string{"agent_message_chunk:a", `result:"two"`, "agent_message_chunk:b", "result:null", "agent_message_chunk:c"}, w.events)
+		expect.Equal(t, "events", []string{"agent_message_chunk:a", `result:"two"`, "agent_message_chunk:b", "result:null", "agent_message_chunk:c"}, w.events)
 	})
 }
 
@@ -100,7 +92,7 @@ func TestNoiseStrayAnswersAndUnknownThingsLeaveTheConnectionOpen(t *testing.T) {
 		w.say("Welcome!", "", chunk("a")+"\r", "\x1b[2K"+chunk("b"), `{"jsonrpc":"2.0","id":0,"result":1}`, `{"jsonrpc":"2.0","id":null,"result":1}`,
 			`{"jsonrpc":"2.0","method":"_vendor/news"}`, update(`{"sessionUpdate":"novelty","x":[1]}`), chunk(`\ud800`))
 		is(t, w.Err(), nil)
-		equal(t, "events", []string{"skipped:Welcome!", "agent_message_chunk:a", "agent_message_chunk:b", `skipped:{"jsonrpc":"2.0","id":0,"result":1}`,
+		expect.Equal(t, "events", []string{"skipped:Welcome!", "agent_message_chunk:a", "agent_message_chunk:b", `skipped:{"jsonrpc":"2.0","id":0,"result":1}`,
 			`skipped:{"jsonrpc":"2.0","id":null,"result":1}`, "novelty:", "agent_message_chunk:\ufffd"}, w.events)
 	})
 }
@@ -109,7 +101,7 @@ func TestAnUnknownRequestIsRefusedUnderItsOwnID(t *testing.T) {
 	connect(t, acp.Handler{}, func(t *testing.T, w *wire) {
 		for _, id := range []string{`0`, `7`, `"7"`, `""`, `-1.5`, `18446744073709551616`} {
 			w.say(`{"jsonrpc":"2.0","id":` + id + `,"method":"fs/read_text_file","params":{}}`)
-			equal(t, "answer", `{"jsonrpc":"2.0","id":`+id+`,"error":{"code":-32601,"message":"Method not found"}}`, w.hear())
+			expect.Equal(t, "answer", `{"jsonrpc":"2.0","id":`+id+`,"error":{"code":-32601,"message":"Method not found"}}`, w.hear())
 		}
 	})
 }
@@ -150,7 +142,7 @@ func TestAnErrorShowsItsData(t *testing.T) {
 	connect(t, acp.Handler{}, func(t *testing.T, w *wire) {
 		wait := w.call()
 		w.say(`{"jsonrpc":"2.0","id":1,"error":{"code":-32603,"message":"Internal error","data":{"why":"no credit"}}}`)
-		equal(t, "error", `Internal error (-32603): {"why":"no credit"}`, fmt.Sprint(wait(t.Context())))
+		expect.Equal(t, "error", `Internal error (-32603): {"why":"no credit"}`, fmt.Sprint(wait(t.Context())))
 	})
 }
 
@@ -171,11 +163,11 @@ func TestASlowConsumerHoldsTheAgentBackAndLosesNothing(t *testing.T) {
 			}
 		}()
 		synctest.Wait()
-		equal(t, "written meanwhile", 1, len(written))
+		expect.Equal(t, "written meanwhile", 1, len(written))
 		close(release)
 		synctest.Wait()
-		equal(t, "written", total, len(written))
-		equal(t, "delivered", written, got)
+		expect.Equal(t, "written", total, len(written))
+		expect.Equal(t, "delivered", written, got)
 	})
 }
 

@@ -7,12 +7,13 @@ import (
 	"testing"
 
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/expect"
 )
 
 func TestClaudeLeavesOutTheJobsSettingsButNotItsInstructions(t *testing.T) {
 	u := user{model: "sonnet", direct: true, job: files{"CLAUDE.md": "\ufeffBe brief.\r\n", ".claude/settings.json": `{"model": "haiku"}`}}
 	p := u.mustPlan(t, Claude())
-	contains(t, string(p.Dialect.SessionMeta), `"settingSources":["user"]`, `from CLAUDE.md:\n\nBe brief."`)
+	expect.Contains(t, string(p.Dialect.SessionMeta), `"settingSources":["user"]`, `from CLAUDE.md:\n\nBe brief."`)
 	equal(t, "the start-up model", "default", p.getenv("ANTHROPIC_MODEL"))
 	equal(t, "the subagents' model", "sonnet", p.getenv("CLAUDE_CODE_SUBAGENT_MODEL"))
 
@@ -27,7 +28,7 @@ func TestClaudeLeavesOutTheJobsSettingsButNotItsInstructions(t *testing.T) {
 
 func TestCodexHardeningMergesWithTheUsersOwnOverrides(t *testing.T) {
 	p := user{model: `a"b[low]`, direct: true, env: []string{`CODEX_CONFIG= {"features": {"undo": true, "multi_agent": true}}`}}.mustPlan(t, Codex())
-	contains(t, p.getenv("CODEX_CONFIG"), `"undo":true`, `"multi_agent":false`, `"review_model":"a\"b"`)
+	expect.Contains(t, p.getenv("CODEX_CONFIG"), `"undo":true`, `"multi_agent":false`, `"review_model":"a\"b"`)
 	if !slices.Contains(p.Args, `review_model="a\"b"`) {
 		t.Errorf("the arguments are %q", p.Args)
 	}
@@ -38,7 +39,7 @@ func TestCodexHardeningMergesWithTheUsersOwnOverrides(t *testing.T) {
 
 func TestCodexIsToldOfAKeyInAVariableOnlyIfItIsNotSignedIn(t *testing.T) {
 	u := user{direct: true, env: []string{"OPENAI_API_KEY=k"}}
-	contains(t, u.mustPlan(t, Codex()).getenv("CODEX_CONFIG"), `"env_key":"OPENAI_API_KEY"`, openAIURL)
+	expect.Contains(t, u.mustPlan(t, Codex()).getenv("CODEX_CONFIG"), `"env_key":"OPENAI_API_KEY"`, openAIURL)
 	for _, u.home = range []files{{".codex/auth.json": `{"tokens": {}}`}, {".codex/config.toml": `cli_auth_credentials_store = "keyring"`}} {
 		if config := u.mustPlan(t, Codex()).getenv("CODEX_CONFIG"); strings.Contains(config, "model_provider") {
 			t.Errorf("with %v: %s", u.home, config)
@@ -51,15 +52,15 @@ func TestGeminiGetsACopyOfTheUsersSettingsAndLinksToTheRest(t *testing.T) {
 	p := user{model: "big", job: files{"GEMINI.md": "Be brief."},
 		home: files{".gemini/settings.json": settings, ".gemini/GEMINI.md": "Be kind.", ".gemini/tmp/chat": "history"}}.mustPlan(t, Gemini())
 	overlay := p.getenv("GEMINI_CLI_HOME")
-	contains(t, read(t, overlay, ".gemini/settings.json"), `"theme":"dark"`, `{"match":{"model":"mine"}},{"match":{"model":"classifier"},"modelConfig":{"model":"big"}}`)
-	contains(t, read(t, overlay, ".gemini/GEMINI.md"), "Be kind.", "Be brief.")
+	expect.Contains(t, read(t, overlay, ".gemini/settings.json"), `"theme":"dark"`, `{"match":{"model":"mine"}},{"match":{"model":"classifier"},"modelConfig":{"model":"big"}}`)
+	expect.Contains(t, read(t, overlay, ".gemini/GEMINI.md"), "Be kind.", "Be brief.")
 	equal(t, "a session", "history", read(t, overlay, ".gemini/tmp/chat"))
 	equal(t, "the user's own", settings+"Be kind.", read(t, p.getenv("HOME"), ".gemini/settings.json")+read(t, p.getenv("HOME"), ".gemini/GEMINI.md"))
 }
 
 func TestOpenCodeKeepsTheUsersOverlayAndNeverExpandsAModel(t *testing.T) {
 	u := user{model: "lab/big", env: []string{openCodeOverlay + `={"instructions": ["mine.md"], "agent": {"review": {"model": "lab/small"}}}`}}
-	contains(t, u.mustPlan(t, OpenCode()).getenv(openCodeOverlay), `["mine.md","`, `"review":{"model":"lab/big"}`, `"enabled_providers":["lab"]`)
+	expect.Contains(t, u.mustPlan(t, OpenCode()).getenv(openCodeOverlay), `["mine.md","`, `"review":{"model":"lab/big"}`, `"enabled_providers":["lab"]`)
 	for _, u.model = range []string{"lab/{file:~/key}", "{env:KEY}/big"} {
 		if p := u.plan(t, OpenCode()); !errors.Is(p.err, engine.JobInvalid) {
 			t.Errorf("%s: %v, %s", u.model, p.err, p.getenv(openCodeOverlay))
@@ -74,6 +75,6 @@ func TestQwenKeepsTheSystemsSettingsAndAllOfAModelsButItsAddress(t *testing.T) {
 			{"id": "big", "baseUrl": "http://lab.test", "envKey": "LAB_KEY", "generationConfig": {"maxRetries": 0}}, {"id": "small", "baseUrl": "http://other.test"}]}}`,
 	}}.mustPlan(t, Qwen())
 	const route = `"baseUrl":"` + origin + `","envKey":"` + tokenVariable + `"`
-	contains(t, read(t, p.getenv(qwenSystemVariable)), `"sandbox":true`, `"fileName":["RULES.md","`,
+	expect.Contains(t, read(t, p.getenv(qwenSystemVariable)), `"sandbox":true`, `"fileName":["RULES.md","`,
 		`{"id":"big",`+route+`,"generationConfig":{"maxRetries":0}}`, `{"id":"small",`+route+`}`)
 }

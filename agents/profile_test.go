@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/expect"
 	"github.com/modelpin/modelpin/internal/gateway"
 )
 
@@ -92,7 +93,7 @@ func TestTheProviderIsTheUsersOwnHoweverTheirFilesAreSaved(t *testing.T) {
 func TestTheTokenIsInAVariableAndNeverInWhatBecomesAnArgument(t *testing.T) {
 	for _, c := range setUps() {
 		p := c.user.mustPlan(t, c.profile)
-		contains(t, strings.Join(p.Env, "\n"), token)
+		expect.Contains(t, strings.Join(p.Env, "\n"), token)
 		if arguments := fmt.Sprint(p.Args, p.Dialect.SessionMeta); strings.Contains(arguments, token) {
 			t.Errorf("%s: %s", c.profile.Name, arguments)
 		}

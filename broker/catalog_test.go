@@ -8,6 +8,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/modelpin/modelpin/internal/expect"
 )
 
 // fakeBroker counts fetches, and holds each one at gate if that is set.
@@ -68,7 +70,7 @@ func TestTheCacheFetchesOnlyOnAMissOrAfterThirtySeconds(t *testing.T) {
 					<-time.After(step.after) // the bubble's clock
 					broker.down.Store(step.down)
 					if err := lookUp(t.Context(), catalog, step.id); step.reason == "" {
-						must(t, err)
+						expect.NoError(t, err)
 					} else {
 						wantRefusal(t, err, step.reason)
 					}
@@ -116,14 +118,14 @@ func TestAHitDoesNotWaitForAnotherCallersFetch(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var broker fakeBroker
 		catalog := &Catalog{load: broker.load}
-		must(t, lookUp(t.Context(), catalog, key))
+		expect.NoError(t, lookUp(t.Context(), catalog, key))
 
 		broker.gate = make(chan struct{})
 		miss := make(chan error)
 		go func() { miss <- lookUp(t.Context(), catalog, target) }()
 		synctest.Wait()
-		must(t, lookUp(t.Context(), catalog, key))
+		expect.NoError(t, lookUp(t.Context(), catalog, key))
 		close(broker.gate)
-		must(t, <-miss)
+		expect.NoError(t, <-miss)
 	})
 }

@@ -6,12 +6,14 @@ import (
 	"os"
 	"syscall"
 	"testing"
+
+	"github.com/modelpin/modelpin/internal/expect"
 )
 
 func TestAFIFOIsRefusedWithoutWaitingForAWriter(t *testing.T) {
 	s := newSession(t)
-	must(t, os.Remove(s.path))
-	must(t, syscall.Mkfifo(s.path, 0o600))
+	expect.NoError(t, os.Remove(s.path))
+	expect.NoError(t, syscall.Mkfifo(s.path, 0o600))
 
 	_, err := s.find("s1")
 	wantRefusal(t, err, TranscriptUnreadable, "not a regular file")

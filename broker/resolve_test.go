@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/expect"
 )
 
 const (
@@ -45,16 +46,9 @@ func serve(t *testing.T, handler http.HandlerFunc) string {
 
 func write(t *testing.T, path, content string) string {
 	t.Helper()
-	must(t, os.MkdirAll(filepath.Dir(path), 0o700))
-	must(t, os.WriteFile(path, []byte(content), 0o600))
+	expect.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
+	expect.NoError(t, os.WriteFile(path, []byte(content), 0o600))
 	return path
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // wantRefusal checks err's code and reason, and that its message holds each of parts.
@@ -98,7 +92,7 @@ func TestAServedModelResolvesToExactlyOneAliasOrIsRefused(t *testing.T) {
 				got, err := Resolve(t.Context(), Request{Transcript: Transcript{Model: test.served},
 					Catalog: NewCatalog(url, CatalogOptions{}), Getenv: pointing(test.set...)})
 				if test.reason == "" {
-					must(t, err)
+					expect.NoError(t, err)
 				} else {
 					wantRefusal(t, err, test.reason, test.message)
 				}

@@ -13,6 +13,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/exp/slog"
+
+	"github.com/modelpin/modelpin/internal/expect"
 )
 
 var (
@@ -23,7 +25,7 @@ var (
 func wantTargets(t *testing.T, source string, want map[string][]string) {
 	t.Helper()
 	got, err := NewCatalog(source, CatalogOptions{}).Targets(t.Context())
-	must(t, err)
+	expect.NoError(t, err)
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}

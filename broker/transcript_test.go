@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/modelpin/modelpin/internal/expect"
 )
 
 func answer(model string) string {
@@ -113,7 +115,7 @@ func newSession(t *testing.T) session {
 	t.Helper()
 	home := t.TempDir()
 	cwd, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
+	expect.NoError(t, err)
 	return session{map[string]string{"HOME": home, "USERPROFILE": home}, cwd,
 		write(t, filepath.Join(home, ".claude", "projects", folderName(cwd), "s1.jsonl"), answer(key))}
 }
@@ -178,7 +180,7 @@ func TestALinkFromTheConfigurationFolderDownIsRefused(t *testing.T) {
 		for range levels {
 			path = filepath.Dir(path)
 		}
-		must(t, os.Rename(path, path+".real"))
+		expect.NoError(t, os.Rename(path, path+".real"))
 		symlink(t, path+".real", path)
 		_, err := s.find("s1")
 		wantRefusal(t, err, TranscriptUnreadable, "is a link")

@@ -9,6 +9,7 @@ import (
 	"github.com/modelpin/modelpin/acp"
 	"github.com/modelpin/modelpin/driver"
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/expect"
 )
 
 // peer gives every call the same result at once, or with none never answers.
@@ -59,7 +60,7 @@ func TestEachWaitLastsAsLongAsTheContractSays(t *testing.T) {
 				agent := &peer{result: c.result}
 				session, err := driver.Proxy{Peer: agent}.Attach(
 					[]byte(`{"sessionId":"s","configOptions":[{"id":"model","type":"select","currentValue":"beta"}]}`), driver.SessionOptions{})
-				must(t, err)
+				expect.NoError(t, err)
 				ctx, cancel := context.WithCancel(t.Context())
 				defer cancel()
 				if c.then != nil {
@@ -70,9 +71,9 @@ func TestEachWaitLastsAsLongAsTheContractSays(t *testing.T) {
 				if err == nil {
 					_, err = bound.Relay(ctx, nil, nil)
 				}
-				equal(t, "code", c.code, codeOf(t, err))
-				equal(t, "took", c.took, time.Since(began))
-				equal(t, "sent", c.sent, agent.sent)
+				expect.Equal(t, "code", c.code, codeOf(t, err))
+				expect.Equal(t, "took", c.took, time.Since(began))
+				expect.Equal(t, "sent", c.sent, agent.sent)
 			})
 		})
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/modelpin/modelpin/driver"
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/expect"
 	"github.com/modelpin/modelpin/internal/inside"
 	"github.com/modelpin/modelpin/internal/scripted"
 )
@@ -20,9 +21,9 @@ func TestEveryModelCaseGetsItsVerdictAndNoRefusalSendsAPrompt(t *testing.T) {
 				_, err = bound.Prompt(t.Context(), "Say hello", nil)
 			}
 			received := agent.received()
-			equal(t, "code", c.Code, codeOf(t, err))
-			equal(t, "prompted", c.Prompted, scripted.Prompted(received))
-			equal(t, "writes", c.Writes, scripted.Writes(received))
+			expect.Equal(t, "code", c.Code, codeOf(t, err))
+			expect.Equal(t, "prompted", c.Prompted, scripted.Prompted(received))
+			expect.Equal(t, "writes", c.Writes, scripted.Writes(received))
 		})
 	}
 }
@@ -31,9 +32,9 @@ func TestOnlyMembershipStopsAnEcho(t *testing.T) {
 	session := start(t, scripted.Script{Setter: scripted.Echo}, driver.Dialect{}).open(driver.SessionOptions{})
 	unknown := engine.Selection{Model: "gamma"}
 	_, err := session.Bind(t.Context(), unknown)
-	equal(t, "with guard 1", engine.ModelNotOffered, codeOf(t, err))
+	expect.Equal(t, "with guard 1", engine.ModelNotOffered, codeOf(t, err))
 	_, err = session.Bind(inside.With(t.Context(), inside.Switches{NoMembership: true}), unknown)
-	equal(t, "without it", "", codeOf(t, err))
+	expect.Equal(t, "without it", "", codeOf(t, err))
 }
 
 func TestOnlyWhatBindReturnsCanPrompt(t *testing.T) {
@@ -47,9 +48,9 @@ func TestOnlyWhatBindReturnsCanPrompt(t *testing.T) {
 			}
 		}
 	}
-	equal(t, "methods that compile", []string{"Bound.Prompt", "Bound.Relay"}, can)
+	expect.Equal(t, "methods that compile", []string{"Bound.Prompt", "Bound.Relay"}, can)
 	_, err := new(driver.Bound).Prompt(t.Context(), "Say hello", nil)
-	equal(t, "one that Bind did not make", engine.JobInvalid, codeOf(t, err))
+	expect.Equal(t, "one that Bind did not make", engine.JobInvalid, codeOf(t, err))
 }
 
 func TestAModelIsSplitOnlyByItsDialectAndOnlyIfNotOfferedWhole(t *testing.T) {
@@ -68,8 +69,8 @@ func TestAModelIsSplitOnlyByItsDialectAndOnlyIfNotOfferedWhole(t *testing.T) {
 	} {
 		agent := start(t, script, driver.Dialect{EffortInModel: true})
 		_, err := agent.open(driver.SessionOptions{}).Bind(t.Context(), want)
-		equal(t, want.Model, c.code, codeOf(t, err))
-		equal(t, want.Model, c.writes, scripted.Writes(agent.received()))
+		expect.Equal(t, want.Model, c.code, codeOf(t, err))
+		expect.Equal(t, want.Model, c.writes, scripted.Writes(agent.received()))
 	}
 }
 
@@ -78,10 +79,10 @@ func TestADialectsTitleAndModeGoBeforeTheModel(t *testing.T) {
 		Capabilities: `{"sessionCapabilities":{"title":{}}}`,
 		Options:      []scripted.Option{scripted.Models("alpha", "beta"), {ID: "mode", Category: "mode", Current: "auto", Values: []string{"default"}}},
 	}, driver.Dialect{Title: "job", Mode: "default"})
-	equal(t, "bound", beta, agent.bind(driver.SessionOptions{}, beta).Selection())
+	expect.Equal(t, "bound", beta, agent.bind(driver.SessionOptions{}, beta).Selection())
 	received := agent.received()
-	equal(t, "first after the opening", "session/set_title", received[2].Method)
-	equal(t, "writes", []string{"mode=default", "model=beta"}, scripted.Writes(received))
+	expect.Equal(t, "first after the opening", "session/set_title", received[2].Method)
+	expect.Equal(t, "writes", []string{"mode=default", "model=beta"}, scripted.Writes(received))
 }
 
 // A guarded client may have chosen another mode since, which a change of model must not take back.
@@ -91,29 +92,29 @@ func TestADialectsModeIsWrittenOnlyByTheFirstBind(t *testing.T) {
 	}, driver.Dialect{Mode: "default"})
 	session := agent.open(driver.SessionOptions{})
 	_, err := session.Bind(t.Context(), engine.Selection{Model: "gamma"}) // a refusal is no first Bind
-	equal(t, "code", engine.ModelNotOffered, codeOf(t, err))
+	expect.Equal(t, "code", engine.ModelNotOffered, codeOf(t, err))
 	for _, want := range []engine.Selection{beta, {Model: "alpha", Mode: "plan"}, beta} {
 		_, err := session.Bind(t.Context(), want)
-		must(t, err)
+		expect.NoError(t, err)
 	}
-	equal(t, "writes", []string{"mode=default", "model=beta", "mode=plan", "model=alpha", "model=beta"}, scripted.Writes(agent.received()))
+	expect.Equal(t, "writes", []string{"mode=default", "model=beta", "mode=plan", "model=alpha", "model=beta"}, scripted.Writes(agent.received()))
 }
 
 func TestALegacyAgentIsBoundOnlyBehindAGateway(t *testing.T) {
 	agent := start(t, scripted.Script{Legacy: []string{"alpha", "beta"}}, driver.Dialect{})
 	session := agent.open(driver.SessionOptions{Enforced: true})
 	_, err := session.Bind(t.Context(), engine.Selection{Model: "gamma"})
-	equal(t, "an unknown model", engine.ModelNotOffered, codeOf(t, err))
+	expect.Equal(t, "an unknown model", engine.ModelNotOffered, codeOf(t, err))
 
 	bound, err := session.Bind(t.Context(), beta)
-	must(t, err)
-	equal(t, "bound", engine.Selection{}, bound.Selection())
+	expect.NoError(t, err)
+	expect.Equal(t, "bound", engine.Selection{}, bound.Selection())
 	_, err = bound.Prompt(t.Context(), "Say hello", nil)
-	equal(t, "without the gateway's word", engine.ModelUnconfirmed, codeOf(t, err))
+	expect.Equal(t, "without the gateway's word", engine.ModelUnconfirmed, codeOf(t, err))
 	turn, err := bound.Judge(&engine.Traffic{Arrived: 1, Served: 1})
-	must(t, err)
-	equal(t, "with it", engine.EvidenceEnforced, turn.Evidence)
-	equal(t, "writes", []string{"legacy=beta"}, scripted.Writes(agent.received()))
+	expect.NoError(t, err)
+	expect.Equal(t, "with it", engine.EvidenceEnforced, turn.Evidence)
+	expect.Equal(t, "writes", []string{"legacy=beta"}, scripted.Writes(agent.received()))
 }
 
 func TestALegacyAgentThatLaterShowsASelectorIsHeldToIt(t *testing.T) {
@@ -133,7 +134,7 @@ func TestALegacyAgentThatLaterShowsASelectorIsHeldToIt(t *testing.T) {
 		if err == nil {
 			_, err = bound.Prompt(t.Context(), "Say hello", nil)
 		}
-		equal(t, method, engine.ModelChanged, codeOf(t, err))
+		expect.Equal(t, method, engine.ModelChanged, codeOf(t, err))
 	}
 }
 
@@ -141,10 +142,10 @@ func TestABoundCannotPromptOnceItsSessionHasBeenWrittenAgain(t *testing.T) {
 	agent := start(t, scripted.Script{Binds: map[string]string{"alpha": "gamma"}}, driver.Dialect{})
 	session := agent.open(driver.SessionOptions{})
 	bound, err := session.Bind(t.Context(), beta)
-	must(t, err)
+	expect.NoError(t, err)
 	_, err = session.Bind(t.Context(), engine.Selection{Model: "alpha"})
-	equal(t, "the second Bind", engine.ModelMismatch, codeOf(t, err))
+	expect.Equal(t, "the second Bind", engine.ModelMismatch, codeOf(t, err))
 	_, err = bound.Prompt(t.Context(), "Say hello", nil)
-	equal(t, "the first one's prompt", engine.JobInvalid, codeOf(t, err))
-	equal(t, "prompted", false, scripted.Prompted(agent.received()))
+	expect.Equal(t, "the first one's prompt", engine.JobInvalid, codeOf(t, err))
+	expect.Equal(t, "prompted", false, scripted.Prompted(agent.received()))
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/modelpin/modelpin/internal/expect"
 )
 
 const module = "github.com/modelpin/modelpin"
@@ -18,18 +20,18 @@ func goIn(t *testing.T, dir string, args ...string) []string {
 	cmd := exec.CommandContext(t.Context(), "go", args...)
 	cmd.Dir, cmd.Env, cmd.Stderr = dir, append(cmd.Environ(), "GOWORK=off", "GOPROXY=off", "GOFLAGS=-mod=mod"), t.Output()
 	out, err := cmd.Output()
-	must(t, err)
+	expect.NoError(t, err)
 	return slices.Compact(slices.Sorted(strings.FieldsSeq(string(out))))
 }
 
 func TestAnOutsideModuleCompilesInNoCommandLineQueueOrDatabase(t *testing.T) {
 	t.Parallel()
 	root, err := filepath.Abs("..")
-	must(t, err)
+	expect.NoError(t, err)
 	requirements, err := os.ReadFile(filepath.Join(root, "go.mod"))
-	must(t, err)
+	expect.NoError(t, err)
 	sums, err := os.ReadFile(filepath.Join(root, "go.sum"))
-	must(t, err)
+	expect.NoError(t, err)
 	dir := t.TempDir()
 	for name, text := range map[string]string{
 		"go.mod": strings.Replace(string(requirements), module, "example.com/host", 1) +
@@ -37,13 +39,13 @@ func TestAnOutsideModuleCompilesInNoCommandLineQueueOrDatabase(t *testing.T) {
 		"go.sum":  string(sums),
 		"host.go": fmt.Sprintf(`package host; import ("%[1]s/driver"; "%[1]s/engine"); var _, _ = driver.Start, engine.VerifyBoundModel`, module),
 	} {
-		must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+		expect.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 	}
 	goIn(t, dir, "build", ".")
-	equal(t, "modules compiled in", []string{
+	expect.Equal(t, "modules compiled in", []string{
 		"example.com/host", "github.com/go-json-experiment/json", module, "github.com/sourcegraph/jsonrpc2", "golang.org/x/exp", "golang.org/x/sys",
 	}, goIn(t, dir, "list", "-deps", "-f", "{{with .Module}}{{.Path}}{{end}}", "."))
 	standard := goIn(t, dir, "list", "-deps", ".")
-	equal(t, "database/sql or net/http", false, slices.Contains(standard, "database/sql") || slices.Contains(standard, "net/http"))
-	equal(t, "the engine's own", []string{module + "/engine"}, goIn(t, dir, "list", "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", module+"/engine"))
+	expect.Equal(t, "database/sql or net/http", false, slices.Contains(standard, "database/sql") || slices.Contains(standard, "net/http"))
+	expect.Equal(t, "the engine's own", []string{module + "/engine"}, goIn(t, dir, "list", "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", module+"/engine"))
 }

@@ -5,11 +5,11 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	"go.uber.org/goleak"
 
 	"github.com/modelpin/modelpin/driver"
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/expect"
 	"github.com/modelpin/modelpin/internal/scripted"
 )
 
@@ -31,7 +31,7 @@ func start(t *testing.T, script scripted.Script, dialect driver.Dialect) rig {
 	t.Helper()
 	script.Log = filepath.Join(t.TempDir(), "log")
 	agent, err := driver.Start(t.Context(), driver.Command{Args: scripted.Command(script), Dialect: dialect})
-	must(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(func() { _ = agent.Close(t.Context()) })
 	return rig{agent, t, script.Log}
 }
@@ -39,14 +39,14 @@ func start(t *testing.T, script scripted.Script, dialect driver.Dialect) rig {
 func (r rig) open(options driver.SessionOptions) *driver.Session {
 	r.t.Helper()
 	session, err := r.NewSession(r.t.Context(), options)
-	must(r.t, err)
+	expect.NoError(r.t, err)
 	return session
 }
 
 func (r rig) bind(options driver.SessionOptions, want engine.Selection) *driver.Bound {
 	r.t.Helper()
 	bound, err := r.open(options).Bind(r.t.Context(), want)
-	must(r.t, err)
+	expect.NoError(r.t, err)
 	return bound
 }
 
@@ -66,18 +66,4 @@ func codeOf(t *testing.T, err error) engine.Code {
 		t.Fatalf("%v is a %T, not a verdict", err, err)
 	}
 	return verdict.Code
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t *testing.T, what string, want, got T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/modelpin/modelpin/driver"
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/expect"
 	"github.com/modelpin/modelpin/internal/scripted"
 )
 
@@ -20,23 +21,14 @@ func methods(messages []scripted.Message) string {
 	return strings.Join(names, " ")
 }
 
-func contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%s\nlacks %s", text, part)
-		}
-	}
-}
-
 func TestTheOpeningAdvertisesOnlyNoticesAndNamesAnAbsoluteFolder(t *testing.T) {
 	agent := start(t, scripted.Script{}, driver.Dialect{})
 	agent.open(driver.SessionOptions{Dir: "."})
 	here, _ := os.Getwd()
 	received := agent.received()
-	equal(t, "methods", "initialize new close", methods(received))
-	contains(t, received[0].Line, `"id":1`, `"protocolVersion":1`, `"clientCapabilities":{"session":{"notices":{}}}`)
-	contains(t, received[1].Line, `"params":{"cwd":`+strconv.Quote(here)+`,"mcpServers":[]}`)
+	expect.Equal(t, "methods", "initialize new close", methods(received))
+	expect.Contains(t, received[0].Line, `"id":1`, `"protocolVersion":1`, `"clientCapabilities":{"session":{"notices":{}}}`)
+	expect.Contains(t, received[1].Line, `"params":{"cwd":`+strconv.Quote(here)+`,"mcpServers":[]}`)
 }
 
 func TestAnAgentThatCannotStartSaysWhy(t *testing.T) {
@@ -56,7 +48,7 @@ func TestAnAgentThatCannotStartSaysWhy(t *testing.T) {
 		"a null result":  {answering(`null`), engine.ProtocolError},
 	} {
 		_, err := driver.Start(t.Context(), c.command)
-		equal(t, name, c.code, codeOf(t, err))
+		expect.Equal(t, name, c.code, codeOf(t, err))
 	}
 }
 
@@ -76,11 +68,11 @@ func TestSignInIsTriedOnlyWhenAskedOnceAndByAMethodOfTheDialect(t *testing.T) {
 		agent := start(t, c.script, driver.Dialect{AuthMethods: []string{c.known}})
 		for range 2 {
 			_, err := agent.NewSession(t.Context(), driver.SessionOptions{})
-			if equal(t, name, c.code, codeOf(t, err)); err != nil {
-				contains(t, err.Error(), "its methods: "+c.script.Auth)
+			if expect.Equal(t, name, c.code, codeOf(t, err)); err != nil {
+				expect.Contains(t, err.Error(), "its methods: "+c.script.Auth)
 			}
 		}
-		equal(t, name, c.methods, methods(agent.received()))
+		expect.Equal(t, name, c.methods, methods(agent.received()))
 	}
 }
 
@@ -93,20 +85,20 @@ func TestAResumedSessionIsWrittenAgainAndItsHistoryIsNotTheTurns(t *testing.T) {
 	} {
 		agent := start(t, scripted.Script{Capabilities: capabilities, Before: replay, After: replay}, driver.Dialect{})
 		text, turn, err := prompt(t, agent.bind(driver.SessionOptions{Resume: "old-1"}, engine.Selection{Model: "alpha"}), "Go on")
-		must(t, err)
-		equal(t, "text", "hello", text)
-		equal(t, "tool calls", 0, turn.ToolCalls)
+		expect.NoError(t, err)
+		expect.Equal(t, "text", "hello", text)
+		expect.Equal(t, "tool calls", 0, turn.ToolCalls)
 		received := agent.received()
-		equal(t, "methods", "initialize "+method+" set_config_option prompt", methods(received))
-		equal(t, "session", "old-1", received[1].Params.SessionID)
+		expect.Equal(t, "methods", "initialize "+method+" set_config_option prompt", methods(received))
+		expect.Equal(t, "session", "old-1", received[1].Params.SessionID)
 	}
 }
 
 func TestAnAgentThatCannotResumeIsNotGivenANewSession(t *testing.T) {
 	agent := start(t, scripted.Script{Capabilities: `{"loadSession":false}`}, driver.Dialect{})
 	_, err := agent.NewSession(t.Context(), driver.SessionOptions{Resume: "old-1"})
-	equal(t, "code", engine.ResumeUnsupported, codeOf(t, err))
-	equal(t, "methods", "initialize", methods(agent.received()))
+	expect.Equal(t, "code", engine.ResumeUnsupported, codeOf(t, err))
+	expect.Equal(t, "methods", "initialize", methods(agent.received()))
 }
 
 func TestNoSessionCanTakeTheUpdatesOfAnother(t *testing.T) {
@@ -114,6 +106,6 @@ func TestNoSessionCanTakeTheUpdatesOfAnother(t *testing.T) {
 	agent.open(driver.SessionOptions{})
 	for resume, want := range map[string]engine.Code{"": engine.ProtocolError, "same": engine.JobInvalid} {
 		_, err := agent.NewSession(t.Context(), driver.SessionOptions{Resume: resume})
-		equal(t, "code", want, codeOf(t, err))
+		expect.Equal(t, "code", want, codeOf(t, err))
 	}
 }

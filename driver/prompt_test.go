@@ -9,6 +9,7 @@ import (
 	"github.com/modelpin/modelpin/acp"
 	"github.com/modelpin/modelpin/driver"
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/expect"
 	"github.com/modelpin/modelpin/internal/scripted"
 )
 
@@ -30,13 +31,13 @@ func TestOnlyAPromptThatWouldRunAsACommandIsChanged(t *testing.T) {
 		"see /tmp": "", " <a> & \"b\"\r\n\x00\u2028\U0001F600 \n": "",
 	} {
 		got, _, _ := prompt(t, guarded, text)
-		equal(t, "by default", added+text, got)
+		expect.Equal(t, "by default", added+text, got)
 		got, _, _ = prompt(t, allowed, text)
-		equal(t, "with commands allowed", text, got)
+		expect.Equal(t, "with commands allowed", text, got)
 	}
 	_, turn, err := prompt(t, guarded, "caf\xe9")
-	equal(t, "not UTF-8", engine.JobInvalid, codeOf(t, err))
-	equal(t, "sent", false, turn.Sent)
+	expect.Equal(t, "not UTF-8", engine.JobInvalid, codeOf(t, err))
+	expect.Equal(t, "sent", false, turn.Sent)
 }
 
 func TestPermissionIsGivenByKindAndNeverForGood(t *testing.T) {
@@ -51,8 +52,8 @@ func TestPermissionIsGivenByKindAndNeverForGood(t *testing.T) {
 				option, denied = "yes", 0
 			}
 			answer, turn, _ := prompt(t, bound, scripted.Prompt(scripted.Step{Ask: kind}))
-			equal(t, string(policy)+" "+kind, `{"outcome":{"outcome":"selected","optionId":"`+option+`"}}`, answer)
-			equal(t, "denied", denied, turn.Denied)
+			expect.Equal(t, string(policy)+" "+kind, `{"outcome":{"outcome":"selected","optionId":"`+option+`"}}`, answer)
+			expect.Equal(t, "denied", denied, turn.Denied)
 		}
 	}
 }
@@ -68,48 +69,48 @@ func TestARequestIsCancelledOnlyIfNoOptionFits(t *testing.T) {
 		ask(lasting + `,{"optionId":"1","kind":"allow_once"}`), ask(lasting + `,{"optionId":"2","kind":"reject_once"}`), ask(lasting),
 	}}, driver.Dialect{})
 	_, turn, err := prompt(t, agent.bind(driver.SessionOptions{}, beta), "Go")
-	must(t, err)
+	expect.NoError(t, err)
 	var answers []string
 	for _, m := range agent.received() {
 		if m.Method == "" {
 			answers = append(answers, string(m.Result))
 		}
 	}
-	equal(t, "answers", []string{`{"outcome":{"outcome":"selected","optionId":"1"}}`,
+	expect.Equal(t, "answers", []string{`{"outcome":{"outcome":"selected","optionId":"1"}}`,
 		`{"outcome":{"outcome":"selected","optionId":"2"}}`, `{"outcome":{"outcome":"cancelled"}}`}, answers)
-	equal(t, "denied", 2, turn.Denied)
+	expect.Equal(t, "denied", 2, turn.Denied)
 }
 
 func TestAViolationCancelsTheTurnItsRequestsAndAllLaterPrompts(t *testing.T) {
 	agent := start(t, scripted.Script{Turn: []scripted.Step{{Switch: "model=alpha"}, {Ask: "read"}, {AwaitCancel: true}}}, driver.Dialect{})
 	bound := agent.bind(driver.SessionOptions{Permissions: driver.PermitAll}, beta)
 	text, turn, err := prompt(t, bound, "Go")
-	equal(t, "code", engine.ModelChanged, codeOf(t, err))
-	equal(t, "the answer to its request", `{"outcome":{"outcome":"cancelled"}}`, text)
-	equal(t, "turn", driver.Turn{Sent: true, StopReason: "cancelled", Evidence: engine.EvidenceNone, Reported: []string{"alpha"}}, turn)
+	expect.Equal(t, "code", engine.ModelChanged, codeOf(t, err))
+	expect.Equal(t, "the answer to its request", `{"outcome":{"outcome":"cancelled"}}`, text)
+	expect.Equal(t, "turn", driver.Turn{Sent: true, StopReason: "cancelled", Evidence: engine.EvidenceNone, Reported: []string{"alpha"}}, turn)
 
 	_, turn, err = prompt(t, bound, "Go on")
-	equal(t, "the next code", engine.ModelChanged, codeOf(t, err))
-	equal(t, "the next is sent", false, turn.Sent)
+	expect.Equal(t, "the next code", engine.ModelChanged, codeOf(t, err))
+	expect.Equal(t, "the next is sent", false, turn.Sent)
 	received := agent.received()
 	cancel := slices.IndexFunc(received, func(m scripted.Message) bool { return m.Method == "session/cancel" })
-	equal(t, "the cancel", `{"jsonrpc":"2.0","method":"session/cancel","params":{"sessionId":"s1"}}`, received[cancel].Line)
+	expect.Equal(t, "the cancel", `{"jsonrpc":"2.0","method":"session/cancel","params":{"sessionId":"s1"}}`, received[cancel].Line)
 }
 
 func TestEachSessionIsWatchedByItself(t *testing.T) {
 	agent := start(t, obedient, driver.Dialect{})
 	first, second := agent.bind(driver.SessionOptions{}, beta), agent.bind(driver.SessionOptions{}, beta)
 	_, _, err := prompt(t, first, scripted.Prompt(scripted.Step{Switch: "model=alpha"}))
-	equal(t, "the first", engine.ModelChanged, codeOf(t, err))
+	expect.Equal(t, "the first", engine.ModelChanged, codeOf(t, err))
 	_, _, err = prompt(t, second, "Go")
-	equal(t, "the second", "", codeOf(t, err))
+	expect.Equal(t, "the second", "", codeOf(t, err))
 }
 
 func TestARunningTurnAdmitsNoOtherPromptAndNoWrite(t *testing.T) {
 	agent := start(t, scripted.Script{Turn: []scripted.Step{{Say: "working"}, {AwaitCancel: true}}}, driver.Dialect{})
 	session := agent.open(driver.SessionOptions{})
 	bound, err := session.Bind(t.Context(), beta)
-	must(t, err)
+	expect.NoError(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
 	var prompted, written error
 	_, err = bound.Prompt(ctx, "Go", func(*acp.Update) {
@@ -117,7 +118,7 @@ func TestARunningTurnAdmitsNoOtherPromptAndNoWrite(t *testing.T) {
 		_, written = session.Bind(ctx, engine.Selection{Model: "alpha"})
 		cancel()
 	})
-	equal(t, "codes", []engine.Code{engine.JobInvalid, engine.JobInvalid, engine.Signal},
+	expect.Equal(t, "codes", []engine.Code{engine.JobInvalid, engine.JobInvalid, engine.Signal},
 		[]engine.Code{codeOf(t, prompted), codeOf(t, written), codeOf(t, err)})
-	equal(t, "methods", "initialize new set_config_option prompt cancel close", methods(agent.received()))
+	expect.Equal(t, "methods", "initialize new set_config_option prompt cancel close", methods(agent.received()))
 }

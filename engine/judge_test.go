@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/expect"
 )
 
 func TestATurnGetsTheVerdictThatExplainsItBest(t *testing.T) {
@@ -41,8 +42,8 @@ func TestATurnGetsTheVerdictThatExplainsItBest(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			evidence, err := watching(t, engine.Selection{Model: "a"}).Judge(c.turn)
-			equal(t, "verdict", c.want, verdictOf(err))
-			equal(t, "evidence", c.evidence, evidence)
+			expect.Equal(t, "verdict", c.want, verdictOf(err))
+			expect.Equal(t, "evidence", c.evidence, evidence)
 		})
 	}
 }
@@ -51,12 +52,12 @@ func TestAJobThatNamesNoModelHasNoEvidence(t *testing.T) {
 	turn := ended
 	turn.Gateway = &engine.Traffic{Arrived: 1, Served: 1}
 	evidence, err := watching(t, engine.Selection{}).Judge(turn)
-	equal(t, "verdict", completed, verdictOf(err))
-	equal(t, "evidence", engine.EvidenceNone, evidence)
+	expect.Equal(t, "verdict", completed, verdictOf(err))
+	expect.Equal(t, "evidence", engine.EvidenceNone, evidence)
 }
 
 func TestAStopReasonCannotPoseAsOneOfOurCodes(t *testing.T) {
 	_, err := watching(t, engine.Selection{Model: "a"}).Judge(engine.Turn{StopReason: "timeout"})
-	equal(t, "verdict", verdict{engine.Incomplete, "timeout"}, verdictOf(err))
-	equal(t, "matches", false, errors.Is(err, engine.Timeout))
+	expect.Equal(t, "verdict", verdict{engine.Incomplete, "timeout"}, verdictOf(err))
+	expect.Equal(t, "matches", false, errors.Is(err, engine.Timeout))
 }

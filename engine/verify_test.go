@@ -5,17 +5,9 @@ import (
 	"io"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/expect"
 )
-
-func equal[T any](t *testing.T, what string, want, got T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
 
 // verdict is the part of an error that a program acts on.
 type verdict struct {
@@ -52,14 +44,14 @@ func TestABoundModelThatDiffersByAnyByteIsRefused(t *testing.T) {
 			if !ok || !errors.Is(err, engine.ModelMismatch) {
 				t.Fatalf("got %v, want a model_mismatch", err)
 			}
-			equal(t, "outcome", engine.Refused, refusal.Outcome())
-			equal(t, "values", pair, [2]string{refusal.Requested, refusal.Got})
+			expect.Equal(t, "outcome", engine.Refused, refusal.Outcome())
+			expect.Equal(t, "values", pair, [2]string{refusal.Requested, refusal.Got})
 		})
 	}
 }
 
 func TestEchoedUnknownModelPassesTheEngineOnPurpose(t *testing.T) {
-	equal(t, "verdict", completed, verdictOf(engine.VerifyBoundModel("no-such-model", "no-such-model")))
+	expect.Equal(t, "verdict", completed, verdictOf(engine.VerifyBoundModel("no-such-model", "no-such-model")))
 }
 
 func TestVerifyGivesAWatchOnlyIfEveryNamedPartIsBound(t *testing.T) {
@@ -73,30 +65,30 @@ func TestVerifyGivesAWatchOnlyIfEveryNamedPartIsBound(t *testing.T) {
 		{Mode: "plan"}:               {engine.Refused, engine.ModeMismatch},
 	} {
 		watch, err := engine.Verify(requested, bound)
-		equal(t, "verdict", want, verdictOf(err))
-		equal(t, "a watch", err == nil, watch != nil)
+		expect.Equal(t, "verdict", want, verdictOf(err))
+		expect.Equal(t, "a watch", err == nil, watch != nil)
 	}
 }
 
 func TestAnAgentThatReadsNothingBackNeedsTheGateway(t *testing.T) {
 	_, err := engine.VerifyUnread(engine.Selection{Model: "a"}, false)
-	equal(t, "without", verdict{engine.Refused, engine.NoReadBack}, verdictOf(err))
+	expect.Equal(t, "without", verdict{engine.Refused, engine.NoReadBack}, verdictOf(err))
 
 	watch, _ := engine.VerifyUnread(engine.Selection{Model: "a"}, true)
 	turn := engine.Turn{StopReason: "end_turn", Active: true}
 	evidence, err := watch.Judge(turn)
-	equal(t, "with no traffic", verdict{engine.Violated, engine.ModelUnconfirmed}, verdictOf(err))
-	equal(t, "its evidence", engine.EvidenceNone, evidence)
+	expect.Equal(t, "with no traffic", verdict{engine.Violated, engine.ModelUnconfirmed}, verdictOf(err))
+	expect.Equal(t, "its evidence", engine.EvidenceNone, evidence)
 
 	turn.Gateway = &engine.Traffic{Arrived: 1, Served: 1}
 	evidence, err = watch.Judge(turn)
-	equal(t, "with traffic", completed, verdictOf(err))
-	equal(t, "its evidence", engine.EvidenceEnforced, evidence)
+	expect.Equal(t, "with traffic", completed, verdictOf(err))
+	expect.Equal(t, "its evidence", engine.EvidenceEnforced, evidence)
 }
 
 func TestAnErrorMatchesItsCodeAndItsCauseOnly(t *testing.T) {
 	err := engine.Errorf(engine.AgentExited, "gone: %w", io.EOF)
-	equal(t, "matches", []bool{true, true, false},
+	expect.Equal(t, "matches", []bool{true, true, false},
 		[]bool{errors.Is(err, engine.AgentExited), errors.Is(err, io.EOF), errors.Is(err, engine.AgentError)})
 }
 
@@ -111,7 +103,7 @@ func TestEachCodeOfTheContractHasItsOutcome(t *testing.T) {
 		"cancelled": {"timeout", "signal"},
 	} {
 		for _, code := range codes {
-			equal(t, string(code), outcome, engine.Errorf(code, "").Outcome())
+			expect.Equal(t, string(code), outcome, engine.Errorf(code, "").Outcome())
 		}
 	}
 }

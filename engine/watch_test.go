@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/expect"
 )
 
 var (
@@ -24,22 +25,22 @@ func watching(t *testing.T, selection engine.Selection) *engine.Watch {
 
 func TestTheFirstViolationStandsForGood(t *testing.T) {
 	watch := watching(t, engine.Selection{Model: "a", Effort: "low"})
-	equal(t, "the same", completed, verdictOf(watch.Shown(new("a"), new("low"))))
-	equal(t, "nothing shown", completed, verdictOf(watch.Shown(nil, nil)))
-	equal(t, "a switch", changed, verdictOf(watch.Shown(new("b"), nil)))
-	equal(t, "back", changed, verdictOf(watch.Shown(new("a"), new("high"))))
+	expect.Equal(t, "the same", completed, verdictOf(watch.Shown(new("a"), new("low"))))
+	expect.Equal(t, "nothing shown", completed, verdictOf(watch.Shown(nil, nil)))
+	expect.Equal(t, "a switch", changed, verdictOf(watch.Shown(new("b"), nil)))
+	expect.Equal(t, "back", changed, verdictOf(watch.Shown(new("a"), new("high"))))
 	watch.NextTurn()
 	evidence, err := watch.Judge(engine.Turn{Err: engine.Errorf(engine.AgentExited, "gone")})
-	equal(t, "after a crash in the next turn", changed, verdictOf(err))
-	equal(t, "evidence", engine.EvidenceNone, evidence)
-	equal(t, "observed", []string{"b"}, watch.Observed())
+	expect.Equal(t, "after a crash in the next turn", changed, verdictOf(err))
+	expect.Equal(t, "evidence", engine.EvidenceNone, evidence)
+	expect.Equal(t, "observed", []string{"b"}, watch.Observed())
 }
 
 func TestOnlyWhatWasNamedIsWatched(t *testing.T) {
 	watch := watching(t, engine.Selection{Effort: "low"})
-	equal(t, "a model", completed, verdictOf(watch.Shown(new("b"), nil)))
-	equal(t, "a report", completed, verdictOf(watch.Reported("b", engine.Wire{ID: "a"})))
-	equal(t, "an effort", verdict{engine.Violated, engine.EffortChanged}, verdictOf(watch.Shown(nil, new("high"))))
+	expect.Equal(t, "a model", completed, verdictOf(watch.Shown(new("b"), nil)))
+	expect.Equal(t, "a report", completed, verdictOf(watch.Reported("b", engine.Wire{ID: "a"})))
+	expect.Equal(t, "an effort", verdict{engine.Violated, engine.EffortChanged}, verdictOf(watch.Shown(nil, new("high"))))
 }
 
 func TestAReportIsJudgedAgainstEveryPermittedModel(t *testing.T) {
@@ -62,10 +63,10 @@ func TestAReportIsJudgedAgainstEveryPermittedModel(t *testing.T) {
 			watch := watching(t, engine.Selection{Model: "a"})
 			atOnce := watch.Reported(c.report, c.wire)
 			evidence, err := watch.Judge(ended)
-			equal(t, "evidence", c.evidence, evidence)
-			equal(t, "violated", [2]bool{c.evidence == "none", c.evidence == "none"},
+			expect.Equal(t, "evidence", c.evidence, evidence)
+			expect.Equal(t, "violated", [2]bool{c.evidence == "none", c.evidence == "none"},
 				[2]bool{errors.Is(atOnce, engine.ModelChanged), errors.Is(err, engine.ModelChanged)})
-			equal(t, "observed", []string{c.report}, watch.Observed())
+			expect.Equal(t, "observed", []string{c.report}, watch.Observed())
 		})
 	}
 }
@@ -75,8 +76,8 @@ func TestAReportIsNoEvidenceForTheNextTurn(t *testing.T) {
 	_ = watch.Reported("a", engine.Wire{ID: "a"})
 	watch.NextTurn()
 	evidence, _ := watch.Judge(ended)
-	equal(t, "evidence", engine.EvidenceBound, evidence)
-	equal(t, "observed", 0, len(watch.Observed()))
+	expect.Equal(t, "evidence", engine.EvidenceBound, evidence)
+	expect.Equal(t, "observed", 0, len(watch.Observed()))
 }
 
 func TestAFloodOfReportsIsBoundedAndStillJudged(t *testing.T) {
@@ -84,27 +85,27 @@ func TestAFloodOfReportsIsBoundedAndStillJudged(t *testing.T) {
 	for i := range 1000 {
 		_ = watch.Reported(fmt.Sprint("a-", i), wire)
 	}
-	equal(t, "kept", 64, len(watch.Observed()))
-	equal(t, "one more", changed, verdictOf(watch.Reported("b", wire)))
+	expect.Equal(t, "kept", 64, len(watch.Observed()))
+	expect.Equal(t, "one more", changed, verdictOf(watch.Reported("b", wire)))
 }
 
 func TestARequestNamesTheWireIDExactlyAndAResponseItsOwnRequest(t *testing.T) {
 	wire := engine.Wire{ID: "a", Allowed: []string{"helper"}, ServedAs: []string{"twin"}}
 	for model, want := range map[string]bool{"a": true, "helper": true, "a-20251001": false, "twin": false, "A": false, "": false} {
-		equal(t, "a request for "+model, want, wire.Permits(model))
+		expect.Equal(t, "a request for "+model, want, wire.Permits(model))
 	}
 	for pair, want := range map[[2]string]verdict{
 		{"a", "a"}: completed, {"a", "a-20251001"}: completed, {"helper", "twin"}: completed,
 		{"a", "helper"}: changed, {"helper", "a"}: changed,
 	} {
-		equal(t, fmt.Sprint("a response ", pair), want, verdictOf(wire.VerifyResponse(pair[0], pair[1])))
+		expect.Equal(t, fmt.Sprint("a response ", pair), want, verdictOf(wire.VerifyResponse(pair[0], pair[1])))
 	}
 }
 
 func TestASwitchOfAModelThatWasNotNamedIsStillObserved(t *testing.T) {
 	watch, _ := engine.Verify(engine.Selection{}, engine.Selection{Model: "a"})
 	for _, model := range []string{"a", "b"} {
-		equal(t, model, completed, verdictOf(watch.Shown(&model, nil)))
+		expect.Equal(t, model, completed, verdictOf(watch.Shown(&model, nil)))
 	}
-	equal(t, "observed", []string{"b"}, watch.Observed())
+	expect.Equal(t, "observed", []string{"b"}, watch.Observed())
 }

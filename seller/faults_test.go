@@ -12,6 +12,7 @@ import (
 
 	"github.com/modelpin/modelpin/agents"
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/expect"
 	"github.com/modelpin/modelpin/internal/scripted"
 	"github.com/modelpin/modelpin/seller"
 )
@@ -65,7 +66,7 @@ func survive(t *testing.T, f fault) {
 	if f.code != "" {
 		equal(t, "outcome", cmp.Or(f.outcome, engine.Failed), receipt.Outcome)
 	}
-	contains(t, receipt.Message, f.message)
+	expect.Contains(t, receipt.Message, f.message)
 	equal(t, "text", f.text, receipt.Text)
 }
 

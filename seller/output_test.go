@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/expect"
 	"github.com/modelpin/modelpin/internal/scripted"
 	"github.com/modelpin/modelpin/seller"
 )
@@ -97,7 +98,7 @@ func TestNoKeyReachesTheOutputTheEventsTheLogOrTheReceipt(t *testing.T) {
 		{Fail: `{"code":-32603,"message":"` + key + `"}`},
 	}}, job)
 	for where, text := range map[string]string{"output": output.String(), "events": events.String(), "log": log.String(), "receipt": fmt.Sprint(receipt)} {
-		contains(t, text, "[redacted]")
+		expect.Contains(t, text, "[redacted]")
 		equal(t, where+" holds the key", false, strings.Contains(text, key[9:]))
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/modelpin/modelpin/agents"
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/expect"
 	"github.com/modelpin/modelpin/internal/scripted"
 	"github.com/modelpin/modelpin/internal/standin"
 	"github.com/modelpin/modelpin/seller"
@@ -155,7 +156,7 @@ func hear(wire, selector string) (w testimony) {
 func TestNoRandomAgentIsPromptedUnverifiedOrCompletesOnAModelThatItContradicted(t *testing.T) {
 	t.Parallel()
 	provider, err := standin.Start(nil)
-	must(t, err)
+	expect.NoError(t, err)
 	defer provider.Close()
 	var reached sync.Map
 	const seeds, atOnce = 400, 8
@@ -191,7 +192,7 @@ func tryRandomAgent(t *testing.T, seed uint64, provider string) seller.Receipt {
 	script.Wire = filepath.Join(job.Dir, "wire")
 	receipt, _ := run(t.Context(), t, script, job)
 	wire, err := os.ReadFile(script.Wire)
-	must(t, err)
+	expect.NoError(t, err)
 
 	w := hear(string(wire), selector)
 	if w.prompted && (!w.offered || !w.verified && (!w.unread || !job.Enforce)) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/modelpin/modelpin/broker"
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/expect"
 	"github.com/modelpin/modelpin/internal/scripted"
 	"github.com/modelpin/modelpin/internal/standin"
 	"github.com/modelpin/modelpin/seller"
@@ -19,7 +20,7 @@ import (
 // adoption returns a job that resumes a session whose transcript names a broker's model, for which opus stands.
 func adoption(t *testing.T) seller.Job {
 	home := t.TempDir()
-	must(t, standin.WriteFiles(home, map[string]string{
+	expect.NoError(t, standin.WriteFiles(home, map[string]string{
 		"projects/job/old-1.jsonl": `{"type":"assistant","message":{"model":"lab/local-27b"}}` + "\n",
 		"catalog.json":             `{"data":[{"id":"Local","owned_by":"anthropic-map","target":"lab/local-27b"}]}`,
 	}))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/modelpin/modelpin/agents"
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/expect"
 	"github.com/modelpin/modelpin/internal/scripted"
 	"github.com/modelpin/modelpin/seller"
 )
@@ -116,7 +117,7 @@ func TestAMissingAdapterIsNamedWithHowToInstallIt(t *testing.T) {
 	profile.Command = []string{"modelpin-no-such-agent"}
 	receipt, _ := seller.Run(t.Context(), seller.Job{Agent: profile, Prompt: "Say hello"})
 	equal(t, "code", engine.AgentNotFound, receipt.Code)
-	contains(t, receipt.Message, profile.Install)
+	expect.Contains(t, receipt.Message, profile.Install)
 }
 
 func TestAJobCancelledAtAnyEventEndsAsCancelled(t *testing.T) {

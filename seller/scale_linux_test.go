@@ -12,22 +12,23 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/modelpin/modelpin/agents"
+	"github.com/modelpin/modelpin/internal/expect"
 	"github.com/modelpin/modelpin/internal/scripted"
 	"github.com/modelpin/modelpin/seller"
 )
 
 func residentKiB(t *testing.T) (size int) {
 	status, err := os.ReadFile("/proc/self/status")
-	must(t, err)
+	expect.NoError(t, err)
 	_, rest, _ := bytes.Cut(status, []byte("VmRSS:"))
 	_, err = fmt.Sscan(string(rest), &size)
-	must(t, err)
+	expect.NoError(t, err)
 	return size
 }
 
 func descriptors(t *testing.T) int {
 	open, err := os.ReadDir("/proc/self/fd")
-	must(t, err)
+	expect.NoError(t, err)
 	return len(open)
 }
 
@@ -41,7 +42,7 @@ func TestAThousandJobsAtOnceAreSmallAndLeaveNothing(t *testing.T) {
 	job := onBeta()
 	job.Agent = agents.Generic(scripted.Command(scripted.Script{Turn: steps{hello, {Update: `{"sessionUpdate":"tool_call","toolCallId":"t"}`}}})...)
 	_, err := seller.Run(t.Context(), job) // the runtime opens its poller once
-	must(t, err)
+	expect.NoError(t, err)
 	debug.FreeOSMemory()
 	goroutines, open, resident := goleak.IgnoreCurrent(), descriptors(t), residentKiB(t)
 

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
+	"github.com/modelpin/modelpin/internal/expect"
 )
 
 const note = `{"jsonrpc":"2.0","method":"m","params":{}}`
@@ -47,13 +47,6 @@ var lineKinds = map[string]string{
 	`{"jsonrpc":"2.0","id":1,"method":"m","result":null}`: "broken",
 }
 
-func equal[T any](t *testing.T, what string, want, got T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
-
 func TestNoiseIsSkippedButABrokenMessageNever(t *testing.T) {
 	for line, want := range lineKinds {
 		got := "frame"
@@ -62,7 +55,7 @@ func TestNoiseIsSkippedButABrokenMessageNever(t *testing.T) {
 		} else if err != nil {
 			got = "broken"
 		}
-		equal(t, line, want, got)
+		expect.Equal(t, line, want, got)
 	}
 }
 
@@ -82,12 +75,12 @@ func FuzzParse(f *testing.F) {
 		}
 		var method string
 		_ = stdjson.Unmarshal(plain["method"], &method) // a response has none
-		equal(t, "members", []string{method, string(plain["id"]), string(plain["params"]), string(plain["result"])},
+		expect.Equal(t, "members", []string{method, string(plain["id"]), string(plain["params"]), string(plain["result"])},
 			[]string{parsed.Method, string(parsed.ID), string(parsed.Params), string(parsed.Result)})
 		if parsed.IsRequest() {
 			answer, err := Parse(Failure(parsed.ID, -32601, "Method not found", nil))
-			equal(t, "the error of its answer", nil, err)
-			equal(t, "the id of its answer", parsed.ID, answer.ID)
+			expect.Equal(t, "the error of its answer", nil, err)
+			expect.Equal(t, "the id of its answer", parsed.ID, answer.ID)
 		}
 	})
 }
@@ -105,18 +98,18 @@ func TestComparedStringsAreNeverRepaired(t *testing.T) {
 			ID   string `json:"id"`
 			Name shown  `json:"name"`
 		}
-		equal(t, object, ok, Decode([]byte(object), &into) == nil)
+		expect.Equal(t, object, ok, Decode([]byte(object), &into) == nil)
 	}
 }
 
 func TestAnEditKeepsAllOtherMembers(t *testing.T) {
 	const base = `{"a":{"b":1,"c":"\ud800"},"n":12345678901234567890}`
 	set, _ := Set([]byte(base), []string{"a", "d", "e"}, []byte("2"))
-	equal(t, "Set", `{"a":{"b":1,"c":"\ud800","d":{"e":2}},"n":12345678901234567890}`, string(set))
+	expect.Equal(t, "Set", `{"a":{"b":1,"c":"\ud800","d":{"e":2}},"n":12345678901234567890}`, string(set))
 	merged, _ := Merge([]byte(base), []byte(`{"a":{"b":[3]},"z":null}`))
-	equal(t, "Merge", `{"a":{"b":[3],"c":"\ud800"},"n":12345678901234567890,"z":null}`, string(merged))
+	expect.Equal(t, "Merge", `{"a":{"b":[3],"c":"\ud800"},"n":12345678901234567890,"z":null}`, string(merged))
 	_, err := Set([]byte(`{"a":1,"a":2}`), []string{"b"}, []byte("3"))
-	equal(t, "a repeated name is an error", true, err != nil)
+	expect.Equal(t, "a repeated name is an error", true, err != nil)
 }
 
 func TestClipLeavesNoPartOfAWord(t *testing.T) {
@@ -126,6 +119,6 @@ func TestClipLeavesNoPartOfAWord(t *testing.T) {
 		`{"k":"sk-0123456789"`: `{"k":"…`,
 		"日本語の文章":               "日本語…",
 	} {
-		equal(t, text, want, Clip(text, 10))
+		expect.Equal(t, text, want, Clip(text, 10))
 	}
 }

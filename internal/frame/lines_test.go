@@ -8,6 +8,8 @@ import (
 	"testing"
 	"testing/iotest"
 	"testing/synctest"
+
+	"github.com/modelpin/modelpin/internal/expect"
 )
 
 func FuzzLines(f *testing.F) {
@@ -25,8 +27,8 @@ func FuzzLines(f *testing.F) {
 			for line, err := lines.Next(); err == nil; line, err = lines.Next() {
 				got = append(got, string(line))
 			}
-			equal(t, "lines", want, got)
-			equal(t, "torn", text != "" && !strings.HasSuffix(text, "\n"), lines.Torn())
+			expect.Equal(t, "lines", want, got)
+			expect.Equal(t, "torn", text != "" && !strings.HasSuffix(text, "\n"), lines.Torn())
 		}
 	})
 }
@@ -42,11 +44,11 @@ func (e *endless) Read(p []byte) (int, error) {
 
 func TestAFrameMayReachTheLimitAndIsNotReadPastIt(t *testing.T) {
 	line, err := NewLines(io.MultiReader(io.LimitReader(&endless{}, MaxSize), strings.NewReader("\r\n"))).Next()
-	equal(t, "at the limit", [2]bool{true, true}, [2]bool{err == nil, len(line) == MaxSize})
+	expect.Equal(t, "at the limit", [2]bool{true, true}, [2]bool{err == nil, len(line) == MaxSize})
 
 	var source endless
 	_, err = NewLines(&source).Next()
-	equal(t, "past it", [2]bool{true, true}, [2]bool{errors.Is(err, ErrTooLarge), source.read <= MaxSize+2})
+	expect.Equal(t, "past it", [2]bool{true, true}, [2]bool{errors.Is(err, ErrTooLarge), source.read <= MaxSize+2})
 }
 
 func TestAnOutboxNeverBlocksItsSenderAndKeepsTheOrder(t *testing.T) {
@@ -55,18 +57,18 @@ func TestAnOutboxNeverBlocksItsSenderAndKeepsTheOrder(t *testing.T) {
 		out := NewOutbox(w)
 		out.Send([]byte("one"))
 		synctest.Wait()
-		equal(t, "backlogs", []int{0, 4}, []int{out.Send([]byte("two")), out.Send([]byte("three"))})
+		expect.Equal(t, "backlogs", []int{0, 4}, []int{out.Send([]byte("two")), out.Send([]byte("three"))})
 		go func() {
 			out.Wait(0)
 			_ = w.Close()
 		}()
 		var got bytes.Buffer
 		_, _ = got.ReadFrom(r)
-		equal(t, "written", "one\ntwo\nthree\n", got.String())
+		expect.Equal(t, "written", "one\ntwo\nthree\n", got.String())
 
 		out.Send([]byte("fails"))
 		out.Wait(0)
-		equal(t, "backlogs after a failure", []int{0, 0}, []int{out.Send([]byte("a")), out.Send([]byte("b"))})
+		expect.Equal(t, "backlogs after a failure", []int{0, 0}, []int{out.Send([]byte("a")), out.Send([]byte("b"))})
 	})
 }
 
@@ -91,8 +93,8 @@ func TestAnOutboxWritesWhatFitsAtOnceAndNothingOvertakesTheRest(t *testing.T) {
 	out.Send([]byte("two"))
 	w.room = 100
 	out.Send([]byte("three"))
-	equal(t, "written at once", "one\ntw", string(w.taken))
+	expect.Equal(t, "written at once", "one\ntw", string(w.taken))
 	rest := make([]byte, len("o\nthree\n"))
 	_, _ = io.ReadFull(r, rest)
-	equal(t, "written later", "o\nthree\n", string(rest))
+	expect.Equal(t, "written later", "o\nthree\n", string(rest))
 }

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"testing"
 
+	"github.com/modelpin/modelpin/internal/expect"
 	"github.com/modelpin/modelpin/internal/scripted"
 )
 
@@ -39,12 +40,12 @@ func BenchmarkRoundTrip(b *testing.B) {
 
 func (c *client) direct(command []string) {
 	stdin, in, err := os.Pipe()
-	must(c.t, err)
+	expect.NoError(c.t, err)
 	agent := exec.CommandContext(c.t.Context(), command[0], command[1:]...)
 	agent.Stdin = stdin
 	out, err := agent.StdoutPipe()
-	must(c.t, err)
-	must(c.t, agent.Start())
+	expect.NoError(c.t, err)
+	expect.NoError(c.t, agent.Start())
 	c.in, c.lines = in, bufio.NewReader(out)
 	c.t.Cleanup(func() { _, _, _ = in.Close(), stdin.Close(), agent.Wait() })
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/modelpin/modelpin/agents"
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/expect"
 	"github.com/modelpin/modelpin/internal/frame"
 	"github.com/modelpin/modelpin/internal/guard"
 	"github.com/modelpin/modelpin/internal/job"
@@ -28,9 +29,9 @@ func TestAnAgentThatBreaksDownLeavesNoRequestUnanswered(t *testing.T) {
 		t.Run(string(code), func(t *testing.T) {
 			c := start(t, onBeta, scripted.Script{Turn: steps{{AwaitCancel: true}}, Before: byMethod{"_break": {step, {AwaitFile: "/no such file"}}}})
 			c.write(c.request("session/prompt", promptOf("s1")), c.request("_break", "{}"))
-			equal(t, "the codes", [2]engine.Code{code, code}, [2]engine.Code{c.next().code(), c.next().code()})
-			equal(t, "the end", true, errors.Is(c.ended(), code))
-			equal(t, "the receipt", code, c.lastReceipt().Code)
+			expect.Equal(t, "the codes", [2]engine.Code{code, code}, [2]engine.Code{c.next().code(), c.next().code()})
+			expect.Equal(t, "the end", true, errors.Is(c.ended(), code))
+			expect.Equal(t, "the receipt", code, c.lastReceipt().Code)
 		})
 	}
 }
@@ -38,15 +39,15 @@ func TestAnAgentThatBreaksDownLeavesNoRequestUnanswered(t *testing.T) {
 func TestAnAgentThatAnswersAndExitsHasFinishedItsTurn(t *testing.T) {
 	for range 20 {
 		c := start(t, onBeta, scripted.Script{After: byMethod{"session/prompt": {{Stderr: "bye"}, {Exit: 3}}}})
-		equal(t, "the turn", "end_turn", c.prompt("s1").Result.StopReason)
-		contains(t, c.ended().Error(), "the agent exited (exit status 3); its stderr ends: bye")
+		expect.Equal(t, "the turn", "end_turn", c.prompt("s1").Result.StopReason)
+		expect.Contains(t, c.ended().Error(), "the agent exited (exit status 3); its stderr ends: bye")
 	}
 }
 
 func TestTheAgentsNoiseNeverReachesTheClient(t *testing.T) {
 	c := start(t, onBeta, scripted.Script{Turn: steps{{Raw: "Starting up..."}, {Raw: `{"level":"info"}`}, hello}})
 	c.write(c.request("session/prompt", promptOf("s1")))
-	contains(t, c.next().line, "hello")
+	expect.Contains(t, c.next().line, "hello")
 }
 
 func TestTheClientsNoiseGetsAnErrorAndNeverReachesTheAgent(t *testing.T) {
@@ -55,44 +56,44 @@ func TestTheClientsNoiseGetsAnErrorAndNeverReachesTheAgent(t *testing.T) {
 	for _, noise := range []string{"hello?", `{"jsonrpc":"2.0","id":`, "[" + switchModel + "]", `{"method":"_x",` + switchModel[1:], switchModel + switchModel} {
 		c.write("", noise)
 		answer := c.next()
-		equal(t, noise, "null -32700", string(answer.ID)+" "+strconv.Itoa(answer.Error.Code))
+		expect.Equal(t, noise, "null -32700", string(answer.ID)+" "+strconv.Itoa(answer.Error.Code))
 	}
-	equal(t, "the next turn", "end_turn", c.prompt("s1").Result.StopReason)
-	equal(t, "frames sent", 4, len(c.received()))
+	expect.Equal(t, "the next turn", "end_turn", c.prompt("s1").Result.StopReason)
+	expect.Equal(t, "frames sent", 4, len(c.received()))
 }
 
 func TestARequestWithTheIDOfAnOpenOneIsRefused(t *testing.T) {
 	c := start(t, onBeta, scripted.Script{Turn: steps{{AwaitCancel: true}}})
 	c.write(c.request("session/prompt", promptOf("s1")), `{"jsonrpc":"2.0","id":3.0,"method":"session/close","params":{"sessionId":"s1"}}`)
-	contains(t, c.next().Error.Message, "the id 3.0 is that of a request that awaits its answer")
+	expect.Contains(t, c.next().Error.Message, "the id 3.0 is that of a request that awaits its answer")
 	c.write(`{"jsonrpc":"2.0","method":"session/cancel","params":{"sessionId":"s1"}}`)
-	equal(t, "the first", "cancelled", c.answerTo(3).Result.StopReason)
+	expect.Equal(t, "the first", "cancelled", c.answerTo(3).Result.StopReason)
 }
 
 func TestAFramePastTheLimitFromTheClientEndsTheConnection(t *testing.T) {
 	c := start(t, onBeta, scripted.Script{})
 	_, _ = io.WriteString(c.in, strings.Repeat("x", frame.MaxSize+1<<20)) // the guard does not read it all
-	equal(t, "the answer", engine.FrameTooLarge, c.next().code())
-	equal(t, "the end", true, errors.Is(c.ended(), engine.FrameTooLarge))
+	expect.Equal(t, "the answer", engine.FrameTooLarge, c.next().code())
+	expect.Equal(t, "the end", true, errors.Is(c.ended(), engine.FrameTooLarge))
 }
 
 func TestAnotherVersionOfTheProtocolIsRefused(t *testing.T) {
 	c := connect(t, onBeta, scripted.Script{Before: byMethod{"initialize": {{Result: `{"protocolVersion":2}`}}}})
-	equal(t, "the code", engine.UnsupportedVersion, c.initialize().code())
+	expect.Equal(t, "the code", engine.UnsupportedVersion, c.initialize().code())
 }
 
 func TestTheClientIsToldHowToInstallAMissingAgent(t *testing.T) {
 	c := &client{t: t}
 	c.serve(guard.Config{Spec: job.Spec{Agent: agents.Claude()}}, []string{"no-such-agent"})
-	contains(t, c.initialize().Error.Message, "install it with: npm install")
-	equal(t, "the end", true, errors.Is(c.ended(), engine.AgentNotFound))
+	expect.Contains(t, c.initialize().Error.Message, "install it with: npm install")
+	expect.Equal(t, "the end", true, errors.Is(c.ended(), engine.AgentNotFound))
 }
 
 func TestNoProcessOutlivesTheConnection(t *testing.T) {
 	for name, end := range map[string]func(*client){
-		"the client closes its end": func(c *client) { must(c.t, c.leave()) },
-		"the client stops reading":  func(c *client) { _ = c.out.Close(); c.write("noise"); must(c.t, c.ended()) },
-		"a signal":                  func(c *client) { c.stop(); equal(c.t, "the end", true, errors.Is(c.ended(), engine.Signal)) },
+		"the client closes its end": func(c *client) { expect.NoError(c.t, c.leave()) },
+		"the client stops reading":  func(c *client) { _ = c.out.Close(); c.write("noise"); expect.NoError(c.t, c.ended()) },
+		"a signal":                  func(c *client) { c.stop(); expect.Equal(c.t, "the end", true, errors.Is(c.ended(), engine.Signal)) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -101,10 +102,10 @@ func TestNoProcessOutlivesTheConnection(t *testing.T) {
 			c.write(c.request("session/prompt", promptOf("s1")))
 			c.next()
 			end(c)
-			equal(t, "the receipt", engine.Signal, c.lastReceipt().Code)
+			expect.Equal(t, "the receipt", engine.Signal, c.lastReceipt().Code)
 			noted, err := os.ReadFile(pids)
-			must(t, err)
-			equal(t, "processes", 2, len(strings.Fields(string(noted))))
+			expect.NoError(t, err)
+			expect.Equal(t, "processes", 2, len(strings.Fields(string(noted))))
 			for _, pid := range strings.Fields(string(noted)) {
 				if alive(pid) {
 					t.Errorf("process %s is left", pid)
@@ -133,14 +134,14 @@ func TestAFloodToASlowClientLosesNothingAndIsNotHeld(t *testing.T) {
 	base := liveHeap()
 	for i := range updates {
 		line, err := c.lines.ReadBytes('\n')
-		if must(t, err); len(line) < 64_000 {
+		if expect.NoError(t, err); len(line) < 64_000 {
 			t.Fatalf("frame %d is %s", i, line)
 		}
 		if i%20 == 0 && liveHeap() > base+4<<20 { // the collection is what makes this client slow
 			t.Fatalf("the heap has grown from %d to %d bytes", base, liveHeap())
 		}
 	}
-	equal(t, "the turn", "end_turn", c.next().Result.StopReason)
+	expect.Equal(t, "the turn", "end_turn", c.next().Result.StopReason)
 }
 
 func liveHeap() uint64 {

@@ -12,12 +12,12 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	"go.uber.org/goleak"
 
 	"github.com/modelpin/modelpin/acp"
 	"github.com/modelpin/modelpin/agents"
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/expect"
 	"github.com/modelpin/modelpin/internal/guard"
 	"github.com/modelpin/modelpin/internal/job"
 	"github.com/modelpin/modelpin/internal/scripted"
@@ -113,9 +113,9 @@ func (c *client) serve(config guard.Config, command []string) {
 	}
 	config.Spec.Agent.Command = command
 	stdin, in, err := os.Pipe()
-	must(c.t, err)
+	expect.NoError(c.t, err)
 	out, stdout, err := os.Pipe()
-	must(c.t, err)
+	expect.NoError(c.t, err)
 	ctx, stop := context.WithCancel(context.Background())
 	done := make(chan error, 1)
 	go func() {
@@ -149,7 +149,7 @@ func (c *client) leave() error {
 func (c *client) write(lines ...string) {
 	c.t.Helper()
 	_, err := io.WriteString(c.in, strings.Join(lines, "\n")+"\n")
-	must(c.t, err)
+	expect.NoError(c.t, err)
 }
 
 // request returns the line of a new request, whose id is then c.lastID.
@@ -161,9 +161,9 @@ func (c *client) request(method, params string) string {
 func (c *client) next() message {
 	c.t.Helper()
 	line, err := c.lines.ReadString('\n')
-	must(c.t, err)
+	expect.NoError(c.t, err)
 	m := message{line: strings.TrimSuffix(line, "\n")}
-	must(c.t, json.Unmarshal([]byte(line), &m))
+	expect.NoError(c.t, json.Unmarshal([]byte(line), &m))
 	return m
 }
 
@@ -214,25 +214,4 @@ func (c *client) lastReceipt() seller.Receipt {
 		c.t.Fatal("there is no receipt")
 	}
 	return c.receipts[len(c.receipts)-1]
-}
-
-func equal[T any](t testing.TB, what string, want, got T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
-
-func contains(t testing.TB, text, part string) {
-	t.Helper()
-	if !strings.Contains(text, part) {
-		t.Errorf("%.1000s\nlacks %s", text, part)
-	}
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

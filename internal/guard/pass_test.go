@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/modelpin/modelpin/agents"
+	"github.com/modelpin/modelpin/internal/expect"
 	"github.com/modelpin/modelpin/internal/guard"
 	"github.com/modelpin/modelpin/internal/job"
 	"github.com/modelpin/modelpin/internal/scripted"
@@ -28,14 +29,14 @@ func TestTheClientsFramesReachTheAgentByteForByte(t *testing.T) {
 	c.write(sent[:2]...)
 	c.answerTo(2)
 	c.write(sent[2:]...)
-	equal(t, "the turn", "cancelled", c.answerTo(9007199254740993).Result.StopReason)
+	expect.Equal(t, "the turn", "cancelled", c.answerTo(9007199254740993).Result.StopReason)
 	var got []string
 	for _, m := range c.received() {
 		if m.Method != "session/set_config_option" {
 			got = append(got, m.Line)
 		}
 	}
-	equal(t, "the frames", sent, got)
+	expect.Equal(t, "the frames", sent, got)
 }
 
 func TestTheAgentsFramesReachTheClientByteForByteAndInOrder(t *testing.T) {
@@ -60,16 +61,16 @@ func TestTheAgentsFramesReachTheClientByteForByteAndInOrder(t *testing.T) {
 	for range want {
 		got = append(got, c.next().line)
 	}
-	equal(t, "the frames", want, got)
+	expect.Equal(t, "the frames", want, got)
 }
 
 func TestTheAgentsOwnErrorsPassUnchanged(t *testing.T) {
 	const failure = `{"code":-32603,"message":"Internal error","data":{"why":"overloaded"}}`
 	c := connect(t, onBeta, scripted.Script{Auth: "key", Turn: steps{{Fail: failure}}})
 	c.initialize()
-	equal(t, "before the sign-in", `{"jsonrpc":"2.0","id":2,"error":{"code":-32000,"message":"Authentication required"}}`, c.open().line)
+	expect.Equal(t, "before the sign-in", `{"jsonrpc":"2.0","id":2,"error":{"code":-32000,"message":"Authentication required"}}`, c.open().line)
 	c.call("authenticate", `{"methodId":"key"}`)
-	equal(t, "the turn", `{"jsonrpc":"2.0","id":5,"error":`+failure+"}", c.prompt(c.open().Result.SessionID).line)
+	expect.Equal(t, "the turn", `{"jsonrpc":"2.0","id":5,"error":`+failure+"}", c.prompt(c.open().Result.SessionID).line)
 }
 
 func TestAnAgentCanAskTheClientWhileItsSessionIsBeingBound(t *testing.T) {
@@ -78,7 +79,7 @@ func TestAnAgentCanAskTheClientWhileItsSessionIsBeingBound(t *testing.T) {
 	}}})
 	c.initialize()
 	c.write(c.request("session/new", `{"cwd":"/"}`))
-	equal(t, "the first frame", "fs/read_text_file", c.next().Method)
+	expect.Equal(t, "the first frame", "fs/read_text_file", c.next().Method)
 }
 
 func TestHardeningIsLaidOverTheClientsOwnSettingsForEachFolder(t *testing.T) {
@@ -86,7 +87,7 @@ func TestHardeningIsLaidOverTheClientsOwnSettingsForEachFolder(t *testing.T) {
 	c.initialize()
 	for _, name := range []string{"first", "second"} {
 		dir := t.TempDir()
-		must(t, os.WriteFile(filepath.Join(dir, "CLAUDE.md"), []byte("rules of the "+name), 0o600))
+		expect.NoError(t, os.WriteFile(filepath.Join(dir, "CLAUDE.md"), []byte("rules of the "+name), 0o600))
 		c.call("session/new", fmt.Sprintf(`{"cwd":%q,"mcpServers":[],"_meta":{"theirs":1,"systemPrompt":{"append":"be brief"},`+
 			`"claudeCode":{"options":{"maxTurns":3,"settingSources":["user","project"]}}}}`, dir))
 		received := c.received()
@@ -104,11 +105,11 @@ func TestHardeningIsLaidOverTheClientsOwnSettingsForEachFolder(t *testing.T) {
 				} `json:"_meta"`
 			}
 		}
-		must(t, json.Unmarshal([]byte(received[len(received)-2].Line), &sent))
+		expect.NoError(t, json.Unmarshal([]byte(received[len(received)-2].Line), &sent))
 		meta := sent.Params.Meta
-		equal(t, "the client's own", [2]int{1, 3}, [2]int{meta.Theirs, meta.ClaudeCode.Options.MaxTurns})
-		equal(t, "the folder's settings load", false, slices.Contains(meta.ClaudeCode.Options.SettingSources, "project"))
-		contains(t, meta.SystemPrompt.Append, "be brief")
-		contains(t, meta.SystemPrompt.Append, "rules of the "+name)
+		expect.Equal(t, "the client's own", [2]int{1, 3}, [2]int{meta.Theirs, meta.ClaudeCode.Options.MaxTurns})
+		expect.Equal(t, "the folder's settings load", false, slices.Contains(meta.ClaudeCode.Options.SettingSources, "project"))
+		expect.Contains(t, meta.SystemPrompt.Append, "be brief")
+		expect.Contains(t, meta.SystemPrompt.Append, "rules of the "+name)
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/modelpin/modelpin/agents"
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/expect"
 	"github.com/modelpin/modelpin/internal/guard"
 	"github.com/modelpin/modelpin/internal/job"
 	"github.com/modelpin/modelpin/internal/scripted"
@@ -29,12 +30,12 @@ func TestEveryScriptedModelCaseGetsTheDriversVerdict(t *testing.T) {
 				last = c.prompt("s1")
 			}
 			_ = c.leave()
-			equal(t, "the code", want.Code, last.code())
-			equal(t, "end_turn", want.Code == "", last.Result.StopReason == "end_turn")
-			equal(t, "the receipt's code", want.Code, c.lastReceipt().Code)
-			equal(t, "the receipt's prompt_sent", want.Prompted, c.lastReceipt().PromptSent)
-			equal(t, "prompted", want.Prompted, scripted.Prompted(c.received()))
-			equal(t, "the writes", want.Writes, scripted.Writes(c.received()))
+			expect.Equal(t, "the code", want.Code, last.code())
+			expect.Equal(t, "end_turn", want.Code == "", last.Result.StopReason == "end_turn")
+			expect.Equal(t, "the receipt's code", want.Code, c.lastReceipt().Code)
+			expect.Equal(t, "the receipt's prompt_sent", want.Prompted, c.lastReceipt().PromptSent)
+			expect.Equal(t, "prompted", want.Prompted, scripted.Prompted(c.received()))
+			expect.Equal(t, "the writes", want.Writes, scripted.Writes(c.received()))
 		})
 	}
 }
@@ -53,11 +54,11 @@ func TestTheClientSeesASessionOnlyOnceItIsBound(t *testing.T) {
 			c.initialize()
 			c.write(c.request(method, `{"sessionId":"s1","cwd":"/","mcpServers":[]}`))
 			opened := c.next()
-			equal(t, "the options", []string{"model=beta", "effort=low"}, opened.shown())
+			expect.Equal(t, "the options", []string{"model=beta", "effort=low"}, opened.shown())
 			for _, part := range []string{`"currentModelId":"beta[low]"`, `"currentModeId":"plan"`, `"_meta":{"kept":1.50}`} {
-				contains(t, opened.line, part)
+				expect.Contains(t, opened.line, part)
 			}
-			contains(t, c.next().line, "hello") // and not the snapshot from before the write
+			expect.Contains(t, c.next().line, "hello") // and not the snapshot from before the write
 		})
 	}
 }
@@ -67,12 +68,12 @@ func TestARefusedSessionIsClosedAndCannotBePrompted(t *testing.T) {
 		c := connect(t, guard.Config{Spec: job.Spec{Model: "gamma"}}, scripted.Script{Setter: scripted.Echo})
 		c.initialize()
 		refusal := c.call(method, `{"sessionId":"s1","cwd":"/","mcpServers":[]}`)
-		equal(t, "the message", `modelpin: model "gamma" is not offered by scripted 1.0, so no prompt was sent; it offers alpha, beta`, refusal.Error.Message)
-		equal(t, "the prompt's code", want, c.prompt("s1").code())
-		must(t, c.leave())
+		expect.Equal(t, "the message", `modelpin: model "gamma" is not offered by scripted 1.0, so no prompt was sent; it offers alpha, beta`, refusal.Error.Message)
+		expect.Equal(t, "the prompt's code", want, c.prompt("s1").code())
+		expect.NoError(t, c.leave())
 		received := c.received()
-		equal(t, "prompted", false, scripted.Prompted(received))
-		equal(t, "closed", method == "session/new", received[len(received)-1].Method == "session/close")
+		expect.Equal(t, "prompted", false, scripted.Prompted(received))
+		expect.Equal(t, "closed", method == "session/new", received[len(received)-1].Method == "session/close")
 	}
 }
 
@@ -83,20 +84,20 @@ func TestEachSessionIsWatchedByItself(t *testing.T) {
 	first := c.lastID
 	c.next()
 
-	equal(t, "the session that switched", engine.ModelChanged, c.prompt("s2", away, scripted.Step{AwaitCancel: true}).code())
+	expect.Equal(t, "the session that switched", engine.ModelChanged, c.prompt("s2", away, scripted.Step{AwaitCancel: true}).code())
 	c.write(`{"jsonrpc":"2.0","method":"session/cancel","params":{"sessionId":"s1"}}`)
-	equal(t, "the turn that the client cancelled", "cancelled", c.answerTo(first).Result.StopReason)
-	equal(t, "its next turn", "end_turn", c.prompt("s1", hello).Result.StopReason)
-	equal(t, "the other's next turn", engine.ModelChanged, c.prompt("s2", hello).code())
-	equal(t, "prompt_sent", false, c.lastReceipt().PromptSent)
+	expect.Equal(t, "the turn that the client cancelled", "cancelled", c.answerTo(first).Result.StopReason)
+	expect.Equal(t, "its next turn", "end_turn", c.prompt("s1", hello).Result.StopReason)
+	expect.Equal(t, "the other's next turn", engine.ModelChanged, c.prompt("s2", hello).code())
+	expect.Equal(t, "prompt_sent", false, c.lastReceipt().PromptSent)
 }
 
 func TestOurCancelAnswersTheOpenPermissionRequestsOnce(t *testing.T) {
 	const ask = `{"jsonrpc":"2.0","id":"p","method":"session/request_permission","params":{"sessionId":"s1"}}`
 	c := start(t, onBeta, obedient)
-	equal(t, "the code", engine.ModelChanged, c.prompt("s1", scripted.Step{Raw: ask}, away, scripted.Step{Ask: "edit"}, scripted.Step{AwaitCancel: true}).code())
+	expect.Equal(t, "the code", engine.ModelChanged, c.prompt("s1", scripted.Step{Raw: ask}, away, scripted.Step{Ask: "edit"}, scripted.Step{AwaitCancel: true}).code())
 	c.write(`{"jsonrpc":"2.0","id":"p","result":{"outcome":{"outcome":"selected","optionId":"yes"}}}`)
-	must(t, c.leave())
+	expect.NoError(t, c.leave())
 	var answers []string
 	for _, m := range c.received() {
 		if m.Method == "" {
@@ -104,14 +105,14 @@ func TestOurCancelAnswersTheOpenPermissionRequestsOnce(t *testing.T) {
 		}
 	}
 	const cancelled = `{"outcome":{"outcome":"cancelled"}}`
-	equal(t, "the answers", []string{cancelled, cancelled}, answers)
+	expect.Equal(t, "the answers", []string{cancelled, cancelled}, answers)
 }
 
 func TestAnAgentThatIgnoresOurCancelIsEnded(t *testing.T) {
 	t.Parallel()
 	c := start(t, onBeta, obedient)
-	equal(t, "the code", engine.ModelChanged, c.prompt("s1", away, scripted.Step{Hang: true}).code())
-	equal(t, "the end", true, errors.Is(c.ended(), engine.ModelChanged))
+	expect.Equal(t, "the code", engine.ModelChanged, c.prompt("s1", away, scripted.Step{Hang: true}).code())
+	expect.Equal(t, "the end", true, errors.Is(c.ended(), engine.ModelChanged))
 }
 
 func TestEachTurnHasItsOwnReceiptWithNoSecret(t *testing.T) {
@@ -120,48 +121,48 @@ func TestEachTurnHasItsOwnReceiptWithNoSecret(t *testing.T) {
 	c.prompt("s1", scripted.Step{Say: "one"})
 	c.prompt("s1", scripted.Step{Say: "two " + key[:9]}, scripted.Step{Say: key[9:]})
 	c.prompt("s1", scripted.Step{Fail: `{"code":-32000,"message":"Sign in"}`})
-	must(t, c.leave())
+	expect.NoError(t, c.leave())
 	var got [][4]string
 	for _, r := range c.receipts {
 		got = append(got, [4]string{string(r.Outcome), r.Bound.Model, string(r.Evidence), r.Text})
 	}
-	equal(t, "the receipts", [][4]string{
+	expect.Equal(t, "the receipts", [][4]string{
 		{"completed", "beta", "bound", "one"}, {"completed", "beta", "bound", "two [redacted]"}, {"failed", "beta", "bound", ""},
 	}, got)
 }
 
 func TestATurnWhoseReceiptIsLostIsTheLast(t *testing.T) {
 	c := start(t, guard.Config{OnReceipt: func(seller.Receipt) error { return errors.New("disk full") }}, obedient)
-	equal(t, "the first", engine.OutputFailed, c.prompt("s1", hello).code())
-	equal(t, "the second", engine.OutputFailed, c.prompt("s1", hello).code())
+	expect.Equal(t, "the first", engine.OutputFailed, c.prompt("s1", hello).code())
+	expect.Equal(t, "the second", engine.OutputFailed, c.prompt("s1", hello).code())
 	_ = c.leave()
-	equal(t, "frames sent", 3, len(c.received()))
+	expect.Equal(t, "frames sent", 3, len(c.received()))
 }
 
 func TestTheGatewayJudgesEachTurnOnItsOwnRequests(t *testing.T) {
 	provider, err := standin.Start(func(standin.Request) standin.Reply { return standin.Reply{Text: "hi"} })
-	must(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(provider.Close)
 	t.Cleanup(http.DefaultClient.CloseIdleConnections)
 	c := start(t, guard.Config{Spec: job.Spec{
 		Agent: agents.Claude(), Model: "beta", Enforce: true, Upstream: provider.URL(), Env: []string{"ANTHROPIC_API_KEY=" + standin.Key},
 	}}, obedient)
 	for range 2 {
-		equal(t, "an honest turn", "end_turn", c.prompt("s1", scripted.Step{Fetch: "beta"}).Result.StopReason)
-		equal(t, "its evidence", engine.EvidenceEnforced, c.lastReceipt().Evidence)
-		equal(t, "its requests", []seller.Observation{{Source: "gateway", Model: "beta", Requests: 1}}, c.lastReceipt().Observed)
+		expect.Equal(t, "an honest turn", "end_turn", c.prompt("s1", scripted.Step{Fetch: "beta"}).Result.StopReason)
+		expect.Equal(t, "its evidence", engine.EvidenceEnforced, c.lastReceipt().Evidence)
+		expect.Equal(t, "its requests", []seller.Observation{{Source: "gateway", Model: "beta", Requests: 1}}, c.lastReceipt().Observed)
 	}
-	equal(t, "a turn on another model", engine.ModelBlocked, c.prompt("s1", scripted.Step{Fetch: "alpha"}).code())
-	equal(t, "a turn with no request", engine.GatewayBypassed, c.prompt("s1", hello).code())
-	equal(t, "requests at the provider", 2, len(provider.Requests()))
+	expect.Equal(t, "a turn on another model", engine.ModelBlocked, c.prompt("s1", scripted.Step{Fetch: "alpha"}).code())
+	expect.Equal(t, "a turn with no request", engine.GatewayBypassed, c.prompt("s1", hello).code())
+	expect.Equal(t, "requests at the provider", 2, len(provider.Requests()))
 }
 
 func TestATurnIsWatchedToItsEndThoughItsSessionIsClosed(t *testing.T) {
 	closed := filepath.Join(t.TempDir(), "closed")
 	c := start(t, onBeta, scripted.Script{Turn: steps{hello, {AwaitFile: closed}, away}, After: byMethod{"session/close": {{NotePID: closed}}}})
 	c.write(c.request("session/prompt", promptOf("s1")), c.request("session/close", `{"sessionId":"s1"}`))
-	equal(t, "the turn", engine.ModelChanged, c.answerTo(c.lastID-1).code())
-	equal(t, "a prompt after it", engine.JobInvalid, c.prompt("s1").code())
+	expect.Equal(t, "the turn", engine.ModelChanged, c.answerTo(c.lastID-1).code())
+	expect.Equal(t, "a prompt after it", engine.JobInvalid, c.prompt("s1").code())
 }
 
 func TestARequestThatWeRefusedNeverGetsTheAgentsAnswerToo(t *testing.T) {
@@ -169,10 +170,10 @@ func TestARequestThatWeRefusedNeverGetsTheAgentsAnswerToo(t *testing.T) {
 	c := start(t, guard.Config{OnReceipt: func(seller.Receipt) error { return errors.New("disk full") }},
 		scripted.Script{Before: byMethod{"session/fork": {{AwaitFile: release}}}})
 	c.prompt("s1")
-	equal(t, "our answer", engine.OutputFailed, c.call("session/fork", `{"sessionId":"s1","cwd":"/"}`).code())
-	must(t, os.WriteFile(release, nil, 0o600))
+	expect.Equal(t, "our answer", engine.OutputFailed, c.call("session/fork", `{"sessionId":"s1","cwd":"/"}`).code())
+	expect.NoError(t, os.WriteFile(release, nil, 0o600))
 	c.write(c.request("_next", "{}"))
-	equal(t, "the next answer", strconv.Itoa(c.lastID), string(c.next().ID))
+	expect.Equal(t, "the next answer", strconv.Itoa(c.lastID), string(c.next().ID))
 }
 
 func TestATurnWithoutTextStandsOnlyOnTheEvidenceThatAnyOtherNeeds(t *testing.T) {
@@ -191,7 +192,7 @@ func TestATurnWithoutTextStandsOnlyOnTheEvidenceThatAnyOtherNeeds(t *testing.T) 
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			c := start(t, guard.Config{Spec: row.spec}, scripted.Script{Options: []scripted.Option{scripted.Models("beta", "claude-x")}, Turn: steps{image}})
-			equal(t, "the code", row.want, c.prompt("s1").code())
+			expect.Equal(t, "the code", row.want, c.prompt("s1").code())
 		})
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/modelpin/modelpin/internal/expect"
 	"github.com/modelpin/modelpin/internal/node/nodetest"
 	"github.com/modelpin/modelpin/internal/node/store"
 )
@@ -23,7 +24,7 @@ func TestEveryRouteButHealthNeedsTheToken(t *testing.T) {
 		for _, header := range []string{"", "Bearer ", "Bearer " + token + "x", "Bearer " + token[1:], "Basic " + token, token} {
 			status, text := s.request(method, path, d.Offer, "Authorization", header)
 			equal(t, route+" with "+header, http.StatusUnauthorized, status)
-			contains(t, text, `"code":"unauthorized"`)
+			expect.Contains(t, text, `"code":"unauthorized"`)
 		}
 	}
 	status, _ := s.request("GET", "/healthz", nil, "Authorization", "")
@@ -59,7 +60,7 @@ func TestJobsAreListedNewestFirstInPages(t *testing.T) {
 		}
 		list := func(state store.State, limit int) (ids []string, next int64) {
 			page, err := s.Jobs(t.Context(), state, limit)
-			must(t, err)
+			expect.NoError(t, err)
 			for _, job := range page.Jobs {
 				ids = append(ids, job.ID)
 			}
@@ -118,7 +119,7 @@ func TestMetricsCountJobsAttemptsAndRefusals(t *testing.T) {
 			`acpseller_jobs{state="queued"} 2`, `acpseller_jobs{state="running"} 1`, `acpseller_slots 1`,
 			`acpseller_attempt_seconds_count{outcome="completed"} 1`, `acpseller_problems_total{code="offer_invalid"} 1`,
 		} {
-			contains(t, text, "\n"+line+"\n")
+			expect.Contains(t, text, "\n"+line+"\n")
 		}
 	})
 }

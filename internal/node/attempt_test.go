@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/expect"
 	"github.com/modelpin/modelpin/internal/node"
 	"github.com/modelpin/modelpin/internal/node/nodetest"
 	"github.com/modelpin/modelpin/internal/node/store"
@@ -33,7 +34,7 @@ func TestTheModelComesFromTheOfferWhateverTheAwardOrTheRowSays(t *testing.T) {
 
 		equal(t, "the writes of the probe and the attempt", []string{"model=beta", "model=beta"}, scripted.Writes(scripted.ReadLog(s.script.Log)))
 		equal(t, "the reply's kind", offer.KindResult, job.reply.Kind)
-		contains(t, string(job.Reply), `["model","beta"]`)
+		expect.Contains(t, string(job.Reply), `["model","beta"]`)
 		equal(t, "the progress", []store.Event{
 			{Attempt: 1, Type: "starting", Text: "generic"}, {Attempt: 1, Type: "session", Text: "s1"},
 			{Attempt: 1, Type: "bound", Text: "beta"}, {Attempt: 1, Type: "text", Text: "hello"},
@@ -53,7 +54,7 @@ func TestAStoredOfferThatWasTamperedWithIsNotRun(t *testing.T) {
 		release()
 		for _, id := range []string{edited.ID, swapped.ID} {
 			job, err := s.Follow(t.Context(), id, func(event store.Event) { t.Errorf("an agent was started: %+v", event) })
-			must(t, err)
+			expect.NoError(t, err)
 			equal(t, "the verdict", store.Verdict{Outcome: engine.Refused, Code: engine.OfferInvalid}, job.Verdict)
 			equal(t, "the reply", "", string(job.Reply))
 		}
@@ -76,7 +77,7 @@ func TestOnlyAFaultThatMayPassIsRetried(t *testing.T) {
 			job := s.await(s.sell(deal(test.steps...)))
 			equal(t, name, test.want, job.story())
 			equal(t, name+": the reply's kind", offer.KindFeedback, job.reply.Kind)
-			contains(t, string(job.Reply), `["reason_code","execution_failed"]`)
+			expect.Contains(t, string(job.Reply), `["reason_code","execution_failed"]`)
 			folders := map[string]bool{}
 			for _, attempt := range job.History {
 				folders[attempt.Dir] = true
@@ -94,7 +95,7 @@ func TestAModelThatIsGoneByTheAwardIsRefusedOnce(t *testing.T) {
 		s.script.Options = []scripted.Option{scripted.Models("alpha")}
 		job := s.open().await(s.sell(d))
 		equal(t, "attempts", []string{"refused/model_not_offered"}, job.story())
-		contains(t, string(job.Reply), `["reason_code","execution_failed"]`)
+		expect.Contains(t, string(job.Reply), `["reason_code","execution_failed"]`)
 		equal(t, "prompts", 0, s.prompts())
 	})
 }
@@ -135,12 +136,12 @@ func TestAJobIsCancelledFromAnyNode(t *testing.T) {
 		queued := s.sell(deal(hello))
 		for _, d := range []nodetest.Deal{queued, first, second} {
 			_, err := other.Cancel(t.Context(), d.ID[:8])
-			must(t, err)
+			expect.NoError(t, err)
 			job := other.await(d)
 			equal(t, "the verdict", store.Verdict{Outcome: engine.Cancelled, Code: engine.Signal}, job.Verdict)
 			equal(t, "prompt_sent", d.ID != queued.ID, job.receipt.PromptSent)
 			again, err := s.Cancel(t.Context(), d.ID)
-			must(t, err)
+			expect.NoError(t, err)
 			equal(t, "the job after another cancel", job.Job, again)
 		}
 		equal(t, "prompts", 2, s.prompts())
@@ -156,7 +157,7 @@ func TestATasksTextReachesOnlyThePrompt(t *testing.T) {
 		equal(t, "the last event", task, job.events[len(job.events)-1].Text)
 		equal(t, "the folder's place", s.config.WorkDir, filepath.Dir(job.History[0].Dir))
 		left, err := os.ReadDir(s.config.WorkDir)
-		must(t, err)
+		expect.NoError(t, err)
 		if len(left) != 1 || left[0].Name() != ".nodes" {
 			t.Errorf("the work folder holds %v", left)
 		}
@@ -187,7 +188,7 @@ func TestAFloodOfProgressIsCutShortAndTheReceiptIsNot(t *testing.T) {
 func TestTheGatewayIsOnByDefaultAndTakesWireIdsFromTheConfig(t *testing.T) {
 	t.Parallel()
 	provider, err := standin.Start(nil)
-	must(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(provider.Close)
 	s := newShop(t, nodetest.SQLite(t))
 	s.config.Enforce = node.Defaults().Enforce
@@ -203,7 +204,7 @@ func TestTheGatewayIsOnByDefaultAndTakesWireIdsFromTheConfig(t *testing.T) {
 func TestAProbePermitsTheModelsThatAnAttemptWould(t *testing.T) {
 	t.Parallel()
 	provider, err := standin.Start(nil)
-	must(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(provider.Close)
 	s := newShop(t, nodetest.SQLite(t))
 	s.config.Enforce, s.script.Before = true, map[string][]step{"session/new": {{Fetch: "helper"}, {Fetch: "alpha"}}}
@@ -240,7 +241,7 @@ func TestAStoppingNodeLetsItsJobsFinishAndTakesNoMore(t *testing.T) {
 				release()
 			}
 		})
-		must(t, err)
+		expect.NoError(t, err)
 		equal(t, "the running job", engine.Completed, job.Outcome)
 		<-s.served
 		equal(t, "prompts", 1, s.prompts())
@@ -342,9 +343,9 @@ func TestWithoutAKeyAnyClaimIsOursAndTheReceiptIsUnsigned(t *testing.T) {
 	s.key = nil
 	d := nodetest.NewDeal(nodetest.Terms{Task: "Count.", Tags: [][]string{{"p", nodetest.Seller.PubKey()}}})
 	job, err := s.open().Follow(t.Context(), s.sell(d).ID, func(store.Event) {})
-	must(t, err)
+	expect.NoError(t, err)
 	var receipt seller.Receipt
-	must(t, json.Unmarshal(job.Receipt, &receipt))
+	expect.NoError(t, json.Unmarshal(job.Receipt, &receipt))
 	equal(t, "the receipt", []string{"completed", "alpha", ""}, []string{string(receipt.Outcome), receipt.Bound.Model, receipt.Signature.Sig})
 }
 
@@ -356,14 +357,14 @@ func TestAJobWhoseReplyCannotBeWrittenStillEnds(t *testing.T) {
 		{"t", "maxplayer"}, {"v", "2"}, {"visibility", "public"}, {"job", strings.Repeat("ab", 32)},
 		{"i", scripted.Prompt(wait, hello)}, {"output", "text/plain"}, {"amount", "1", "sat"}, {"param", "deadline", fmt.Sprint(nodetest.FarOff)},
 	}})
-	must(t, err)
+	expect.NoError(t, err)
 	data, err := json.Marshal(event)
-	must(t, err)
+	expect.NoError(t, err)
 	s.open().sell(nodetest.Deal{ID: event.ID, Offer: data}.Claimed())
 	s.awaitPrompts(1)
 	nodetest.Exec(t, s.config.DB, "DELETE FROM acpseller_documents WHERE name = 'award'") // which a result of version 2 must name
 	release()
 	job, err := s.Follow(t.Context(), event.ID, func(store.Event) {})
-	must(t, err)
+	expect.NoError(t, err)
 	equal(t, "the outcome and the reply", []string{"completed", ""}, []string{string(job.Outcome), string(job.Reply)})
 }

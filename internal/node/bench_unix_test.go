@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/expect"
 	"github.com/modelpin/modelpin/internal/node/nodetest"
 	"github.com/modelpin/modelpin/internal/node/store"
 )
@@ -40,14 +41,14 @@ func BenchmarkNode(b *testing.B) {
 // fill takes copies of a real job through all of its changes in the store.
 func fill(b *testing.B, address string, count int, d nodetest.Deal, job done) {
 	db, err := store.Open(b.Context(), address, slog.New(slog.DiscardHandler))
-	must(b, err)
+	expect.NoError(b, err)
 	defer db.Close()
 	for i := range count {
 		id := fmt.Sprintf("%016x%048x", uint64(i)*0x9e3779b97f4a7c15, i) // scattered, as hashes are
 		_, _, err := db.AddOffer(b.Context(), id, job.Agent, job.Model, d.Offer)
-		must(b, err)
+		expect.NoError(b, err)
 		_, _, err = db.Award(b.Context(), id, d.Award, d.Claim)
-		must(b, err)
+		expect.NoError(b, err)
 	}
 	ctx, stop := context.WithCancel(b.Context())
 	ended := make(chan error, count)
@@ -60,10 +61,10 @@ func fill(b *testing.B, address string, count int, d nodetest.Deal, job done) {
 		}
 		ended <- err
 	})
-	must(b, err)
+	expect.NoError(b, err)
 	defer func() { stop(); <-stopped }()
 	for range count {
-		must(b, <-ended)
+		expect.NoError(b, <-ended)
 	}
 }
 
@@ -95,7 +96,7 @@ func (s *shop) throughput(b *testing.B) {
 // processorTime is that of the node and its client, without the agents' or a database server's.
 func processorTime(b *testing.B) time.Duration {
 	var usage syscall.Rusage
-	must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	expect.NoError(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
@@ -109,10 +110,10 @@ func (s *shop) latency(b *testing.B) {
 		<-time.After(time.Duration(i*7%50) * time.Millisecond) // so that awards fall all over the queue's polling period
 		posted := time.Now()
 		_, err := s.Award(b.Context(), d.Award, d.Claim)
-		must(b, err)
+		expect.NoError(b, err)
 		equal(b, "the outcome", engine.Completed, s.await(d).Outcome)
 		info, err := os.Stat(mark)
-		must(b, err)
+		expect.NoError(b, err)
 		took = append(took, info.ModTime().Sub(posted))
 	}
 	slices.Sort(took)

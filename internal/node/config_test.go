@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/modelpin/modelpin/driver"
+	"github.com/modelpin/modelpin/internal/expect"
 	"github.com/modelpin/modelpin/internal/node"
 	"github.com/modelpin/modelpin/internal/scripted"
 )
@@ -16,7 +17,7 @@ import (
 func load(t *testing.T, dir, text string) (node.Config, error) {
 	t.Helper()
 	path := filepath.Join(dir, "seller.toml")
-	must(t, os.WriteFile(path, []byte(text), 0o600))
+	expect.NoError(t, os.WriteFile(path, []byte(text), 0o600))
 	return node.LoadConfig(path)
 }
 
@@ -37,7 +38,7 @@ func TestAConfigReadsTheSameHoweverItWasSaved(t *testing.T) {
 		},
 	}
 	data, err := os.ReadFile("testdata/seller.toml")
-	must(t, err)
+	expect.NoError(t, err)
 	clean := string(data)
 	for name, text := range map[string]string{
 		"clean":            clean,
@@ -47,7 +48,7 @@ func TestAConfigReadsTheSameHoweverItWasSaved(t *testing.T) {
 		"single quotes":    strings.ReplaceAll(clean, `"`, "'"),
 	} {
 		got, err := load(t, dir, text)
-		must(t, err)
+		expect.NoError(t, err)
 		equal(t, name, want, got)
 	}
 }
@@ -91,7 +92,7 @@ func TestAFaultInAConfigIsNamed(t *testing.T) {
 		if err == nil {
 			err = config.Check()
 		}
-		contains(t, fmt.Sprint(err), want)
+		expect.Contains(t, fmt.Sprint(err), want)
 	}
 }
 

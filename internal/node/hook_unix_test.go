@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/modelpin/modelpin/internal/expect"
 	"github.com/modelpin/modelpin/internal/node"
 	"github.com/modelpin/modelpin/internal/node/nodetest"
 	"github.com/modelpin/modelpin/seller/offer"
@@ -18,7 +19,7 @@ func shell(script string) []string { return []string{"sh", "-c", script} }
 func read(t *testing.T, job done, name string) string {
 	t.Helper()
 	text, err := os.ReadFile(filepath.Join(job.History[0].Dir, name))
-	must(t, err)
+	expect.NoError(t, err)
 	return string(text)
 }
 
@@ -36,16 +37,16 @@ func TestHooksGetTheJobsFactsAsVariables(t *testing.T) {
 		"OFFER_ID=" + d.ID, "BUYER=" + nodetest.Buyer.PubKey(), "AGENT=scripted", "MODEL=beta", "AMOUNT=21", "DEADLINE=68719476736",
 		"REPO=" + repo, "BRANCH=main", "ATTEMPT=1", "DIR=" + job.History[0].Dir,
 	} {
-		contains(t, before, "ACPSELLER_"+fact+"\n")
+		expect.Contains(t, before, "ACPSELLER_"+fact+"\n")
 	}
 	if strings.Contains(before, token) || strings.Contains(before, "the task") {
 		t.Error("the token or the task is in a hook's environment")
 	}
 	equal(t, "the offer's file", string(d.Offer), read(t, job, "offer"))
-	contains(t, read(t, job, "after"), "ACPSELLER_OUTCOME=completed\n")
-	contains(t, read(t, job, "receipt"), `"text":"hello"`)
+	expect.Contains(t, read(t, job, "after"), "ACPSELLER_OUTCOME=completed\n")
+	expect.Contains(t, read(t, job, "receipt"), `"text":"hello"`)
 	left, err := os.ReadDir(job.History[0].Dir)
-	must(t, err)
+	expect.NoError(t, err)
 	equal(t, "files in the job's folder", 4, len(left))
 }
 
@@ -69,7 +70,7 @@ func TestAFailedHookFailsTheJobAndTellsOnlyTheOperatorWhy(t *testing.T) {
 			equal(t, "attempts", []string{test.want}, job.story())
 			equal(t, "the reply's kind", offer.KindFeedback, job.reply.Kind)
 			equal(t, "prompts", test.prompts, s.prompts())
-			contains(t, s.log.String(), "(exit status 7); its stderr ends: no such remote")
+			expect.Contains(t, s.log.String(), "(exit status 7); its stderr ends: no such remote")
 			if strings.Contains(string(job.Receipt), "remote") {
 				t.Errorf("the buyer is told the hook's output: %s", job.Receipt)
 			}
@@ -90,7 +91,7 @@ func TestACancelEndsAHookAndTheAfterHookStillRuns(t *testing.T) {
 	})
 	for _, d := range []nodetest.Deal{inHook, inTurn} {
 		_, err := s.Cancel(t.Context(), d.ID)
-		must(t, err)
+		expect.NoError(t, err)
 		equal(t, "attempts", []string{"cancelled/signal"}, s.await(d).story())
 	}
 	equal(t, "what the after hook was told", "cancelled", read(t, s.await(inTurn), "outcome"))

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/expect"
 	"github.com/modelpin/modelpin/internal/node/nodetest"
 	"github.com/modelpin/modelpin/internal/node/store"
 	"github.com/modelpin/modelpin/internal/scripted"
@@ -61,7 +62,7 @@ func TestAnOfferThatCannotBeRunIsRefusedAndNothingIsStored(t *testing.T) {
 				if test.feedback == "" {
 					equal(t, "the reply", "", string(reply))
 				} else {
-					contains(t, string(reply), fmt.Sprintf(`["reason_code",%q]`, test.feedback))
+					expect.Contains(t, string(reply), fmt.Sprintf(`["reason_code",%q]`, test.feedback))
 				}
 			})
 		}
@@ -99,7 +100,7 @@ func TestOnlyTheBuyersAwardOfOurClaimIsQueued(t *testing.T) {
 		for body, want := range map[string]int{"": 422, "{}": 422, string(d.Award): 422, strings.Repeat(" ", 2*offer.MaxEventBytes+2048): 413} {
 			status, text := s.request("POST", "/v1/awards", []byte(body))
 			equal(t, "the status", want, status)
-			contains(t, text, `"code":"award_invalid"`)
+			expect.Contains(t, text, `"code":"award_invalid"`)
 		}
 		equal(t, "documents", 1, nodetest.Count(t, s.config.DB, "acpseller_documents"))
 		equal(t, "jobs still offered", 1, nodetest.Count(t, s.config.DB, "acpseller_jobs WHERE state = 'offered'"))
@@ -127,7 +128,7 @@ func TestTheSameAwardPostedFiftyTimesAtOnceRunsOnce(t *testing.T) {
 		first := s.await(d)
 
 		again, err := s.Award(t.Context(), d.AwardBy(nodetest.Buyer, d.ClaimID), d.Claim)
-		must(t, err)
+		expect.NoError(t, err)
 		equal(t, "the job after a second, different award", first.Job, again)
 		equal(t, "attempts", []string{"completed/"}, first.story())
 		equal(t, "prompts", 1, s.prompts())
@@ -139,7 +140,7 @@ func TestEventsVerifyHoweverTheyWereSaved(t *testing.T) {
 	onBothStores(t, func(t *testing.T, s *shop) {
 		resave := func(data []byte) []byte {
 			var pretty bytes.Buffer
-			must(t, stdjson.Indent(&pretty, data, "", "\t"))
+			expect.NoError(t, stdjson.Indent(&pretty, data, "", "\t"))
 			return []byte("\ufeff" + strings.ReplaceAll(pretty.String()+"\n\n", "\n", "\r\n"))
 		}
 		d := deal(hello)
@@ -173,7 +174,7 @@ func TestAJobCancelledBeforeItsAwardIsNeverRun(t *testing.T) {
 		d := deal(hello)
 		s.open().offer(d)
 		job, err := s.Cancel(t.Context(), d.ID)
-		must(t, err)
+		expect.NoError(t, err)
 		equal(t, "the state", store.Done, job.State)
 		_, err = s.Award(t.Context(), d.Award, d.Claim)
 		wantProblem(t, err, http.StatusUnprocessableEntity, engine.AwardInvalid)

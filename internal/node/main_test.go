@@ -17,11 +17,11 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"go.uber.org/goleak"
 
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/expect"
 	"github.com/modelpin/modelpin/internal/node"
 	"github.com/modelpin/modelpin/internal/node/client"
 	"github.com/modelpin/modelpin/internal/node/nodetest"
@@ -91,14 +91,14 @@ func (s *shop) open() *shop {
 	t := s.t
 	t.Helper()
 	s.config.Agents[0].Command = scripted.Command(s.script)
-	must(t, s.config.Check())
+	expect.NoError(t, s.config.Check())
 	n, err := node.Open(t.Context(), s.config, s.key, slog.New(slog.NewTextHandler(s.log, nil)))
-	must(t, err)
+	expect.NoError(t, err)
 	if n.Clock(s.now); s.term != 0 {
 		n.Pace(s.term, s.beat)
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	expect.NoError(t, err)
 	s.Client = client.Client{URL: "http://" + listener.Addr().String(), Token: s.config.Token}
 	ctx, drain := context.WithCancel(context.Background())
 	hurry, cut := context.WithCancel(context.Background())
@@ -128,14 +128,14 @@ func (s *shop) close() {
 func (s *shop) offer(d nodetest.Deal) {
 	s.t.Helper()
 	_, err := s.Offer(s.t.Context(), d.Offer)
-	must(s.t, err)
+	expect.NoError(s.t, err)
 }
 
 func (s *shop) sell(d nodetest.Deal) nodetest.Deal {
 	s.t.Helper()
 	s.offer(d)
 	_, err := s.Award(s.t.Context(), d.Award, d.Claim)
-	must(s.t, err)
+	expect.NoError(s.t, err)
 	return d
 }
 
@@ -153,13 +153,13 @@ func (s *shop) await(d nodetest.Deal) (job done) {
 	t.Helper()
 	var err error
 	job.Job, err = s.Follow(t.Context(), d.ID, func(event store.Event) { job.events = append(job.events, event) })
-	must(t, err)
+	expect.NoError(t, err)
 	job.receipt, err = offer.VerifyReceipt(job.Receipt)
-	must(t, err)
+	expect.NoError(t, err)
 	signed, err := offer.Parse(d.Offer)
-	must(t, err)
-	must(t, signed.CheckReceipt(job.receipt))
-	must(t, json.Unmarshal(job.Reply, &job.reply))
+	expect.NoError(t, err)
+	expect.NoError(t, signed.CheckReceipt(job.receipt))
+	expect.NoError(t, json.Unmarshal(job.Reply, &job.reply))
 	equal(t, "the signer", nodetest.Seller.PubKey(), job.receipt.Signature.PubKey)
 	equal(t, "the job's verdict", store.Verdict{Outcome: job.receipt.Outcome, Code: job.receipt.Code}, job.Verdict)
 	return job
@@ -191,7 +191,7 @@ func (s *shop) awaitPrompts(count int) {
 func (s *shop) request(method, path string, body []byte, headers ...string) (status int, text string) {
 	s.t.Helper()
 	request, err := http.NewRequestWithContext(s.t.Context(), method, s.URL+path, bytes.NewReader(body))
-	must(s.t, err)
+	expect.NoError(s.t, err)
 	request.Header.Set("Authorization", "Bearer "+s.Token)
 	for pair := range slices.Chunk(headers, 2) {
 		if request.Header.Set(pair[0], pair[1]); pair[0] == "Host" {
@@ -199,17 +199,17 @@ func (s *shop) request(method, path string, body []byte, headers ...string) (sta
 		}
 	}
 	response, err := http.DefaultClient.Do(request)
-	must(s.t, err)
+	expect.NoError(s.t, err)
 	defer response.Body.Close()
 	answer, err := io.ReadAll(response.Body)
-	must(s.t, err)
+	expect.NoError(s.t, err)
 	return response.StatusCode, string(answer)
 }
 
 // gate returns a step that waits, and the function that lets it go on.
 func gate(t testing.TB) (step, func()) {
 	path := filepath.Join(t.TempDir(), "gate")
-	return step{AwaitFile: path}, func() { must(t, os.WriteFile(path, nil, 0o600)) }
+	return step{AwaitFile: path}, func() { expect.NoError(t, os.WriteFile(path, nil, 0o600)) }
 }
 
 func wantProblem(t testing.TB, err error, status int, code engine.Code) node.Problem {
@@ -245,21 +245,5 @@ func (s *shop) awaitLog(part string) {
 
 func equal[T any](t testing.TB, what string, want, got T) {
 	t.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
-
-func contains(t testing.TB, text, part string) {
-	t.Helper()
-	if !strings.Contains(text, part) {
-		t.Errorf("%.2000s\nlacks %s", text, part)
-	}
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.Equal(t, what, want, got, cmpopts.EquateEmpty())
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/modelpin/modelpin/internal/expect"
 	"github.com/modelpin/modelpin/internal/node"
 	"github.com/modelpin/modelpin/internal/node/nodetest"
 	"github.com/modelpin/modelpin/internal/node/store"
@@ -20,23 +21,23 @@ import (
 func TestAStoredDatabaseOfVersionOneIsTakenUp(t *testing.T) {
 	t.Parallel()
 	file, err := os.Open("testdata/version-1.db.gz")
-	must(t, err)
+	expect.NoError(t, err)
 	defer file.Close()
 	unzipped, err := gzip.NewReader(file)
-	must(t, err)
+	expect.NoError(t, err)
 	data, err := io.ReadAll(unzipped)
-	must(t, err)
+	expect.NoError(t, err)
 	s := newShop(t, nodetest.SQLite(t))
-	must(t, os.WriteFile(s.config.DB, data, 0o600))
+	expect.NoError(t, os.WriteFile(s.config.DB, data, 0o600))
 
 	page, err := s.open().Jobs(t.Context(), "", 0)
-	must(t, err)
+	expect.NoError(t, err)
 	var stories [][]string
 	for _, summary := range page.Jobs {
 		d := nodetest.Deal{ID: summary.ID}
 		db := nodetest.SQL(t, s.config.DB)
-		must(t, db.QueryRowContext(t.Context(), "SELECT body FROM acpseller_documents JOIN acpseller_jobs ON seq = job WHERE name = 'offer' AND id = $1", d.ID).Scan(&d.Offer))
-		must(t, db.Close())
+		expect.NoError(t, db.QueryRowContext(t.Context(), "SELECT body FROM acpseller_documents JOIN acpseller_jobs ON seq = job WHERE name = 'offer' AND id = $1", d.ID).Scan(&d.Offer))
+		expect.NoError(t, db.Close())
 		if summary.State == store.Offered {
 			s.sell(d.Claimed())
 		}
@@ -57,14 +58,14 @@ func TestADatabaseOfALaterReleaseIsRefused(t *testing.T) {
 		s.open().close()
 		nodetest.Exec(t, s.config.DB, "INSERT INTO acpseller_schema (version) VALUES (2)")
 		_, err := node.Open(t.Context(), s.config, nil, slog.Default())
-		contains(t, fmt.Sprint(err), "its schema is of version 2")
+		expect.Contains(t, fmt.Sprint(err), "its schema is of version 2")
 	})
 }
 
 func TestADatabaseThatCannotBeOpenedIsNamedWithoutItsPassword(t *testing.T) {
 	t.Parallel()
 	text := nodetest.SQLite(t)
-	must(t, os.WriteFile(text, []byte(strings.Repeat("not a database\n", 100)), 0o600))
+	expect.NoError(t, os.WriteFile(text, []byte(strings.Repeat("not a database\n", 100)), 0o600))
 	for address, want := range map[string]string{
 		text:                                     "not a database",
 		t.TempDir():                              "is not a file",
@@ -72,7 +73,7 @@ func TestADatabaseThatCannotBeOpenedIsNamedWithoutItsPassword(t *testing.T) {
 		"postgres://u:hunter2%zz@127.0.0.1:x/db": "malformed",
 	} {
 		_, err := node.Open(t.Context(), node.Config{DB: address}, nil, slog.Default())
-		if contains(t, fmt.Sprint(err), want); strings.Contains(fmt.Sprint(err), "hunter2") {
+		if expect.Contains(t, fmt.Sprint(err), want); strings.Contains(fmt.Sprint(err), "hunter2") {
 			t.Errorf("the password is in %v", err)
 		}
 	}

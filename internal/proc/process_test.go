@@ -12,9 +12,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	"go.uber.org/goleak"
 
+	"github.com/modelpin/modelpin/internal/expect"
 	"github.com/modelpin/modelpin/internal/scripted"
 )
 
@@ -25,13 +25,6 @@ func TestMain(m *testing.M) {
 		return
 	}
 	goleak.VerifyTestMain(m)
-}
-
-func equal[T any](t *testing.T, what string, want, got T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
 }
 
 // shell runs script in a new folder, and returns the file "pids" there.
@@ -56,16 +49,16 @@ func awaitLine(t *testing.T, r io.Reader) {
 func noneSurvives(t *testing.T, pids string, noted int) {
 	t.Helper()
 	got, alive := scripted.Survivors(pids)
-	equal(t, "processes noted", noted, got)
-	equal(t, "survivors", nil, alive)
+	expect.Equal(t, "processes noted", noted, got)
+	expect.Equal(t, "survivors", nil, alive)
 }
 
 func TestAllOutputCanBeReadAfterTheTreeHasGone(t *testing.T) {
 	p, _ := shell(t, `printf '%04000d' 0; echo why >&2; exit 3`)
 	p.Stop()
 	out, err := io.ReadAll(p)
-	equal(t, "error", nil, err)
-	equal(t, "ending", []string{"4000", "why\n", "exit status 3"}, []string{fmt.Sprint(len(out)), p.Stderr(), p.Status()})
+	expect.Equal(t, "error", nil, err)
+	expect.Equal(t, "ending", []string{"4000", "why\n", "exit status 3"}, []string{fmt.Sprint(len(out)), p.Stderr(), p.Status()})
 }
 
 func TestAnAgentThatDoesNotReadCannotBlockTryWrite(t *testing.T) {
@@ -73,19 +66,19 @@ func TestAnAgentThatDoesNotReadCannotBlockTryWrite(t *testing.T) {
 	awaitLine(t, p)
 	huge := make([]byte, 8<<20)
 	first := p.TryWrite(huge)
-	equal(t, "took a part", true, 0 < first && first < len(huge))
-	equal(t, "taken when full", 0, p.TryWrite(huge))
+	expect.Equal(t, "took a part", true, 0 < first && first < len(huge))
+	expect.Equal(t, "taken when full", 0, p.TryWrite(huge))
 	_ = p.cmd.Process.Kill()
 	p.Stop()
-	equal(t, "taken when gone", 0, p.TryWrite(huge))
+	expect.Equal(t, "taken when gone", 0, p.TryWrite(huge))
 }
 
 func TestStderrIsAlwaysDrainedAndItsEndKeptUpToTheMoment(t *testing.T) {
 	p, _ := shell(t, `head -c 3000000 /dev/zero >&2; printf last >&2; echo ready; cat`)
 	awaitLine(t, p)
 	kept := p.Stderr()
-	equal(t, "size", tailSize, len(kept))
-	equal(t, "end", "last", strings.TrimLeft(kept, "\x00"))
+	expect.Equal(t, "size", tailSize, len(kept))
+	expect.Equal(t, "end", "last", strings.TrimLeft(kept, "\x00"))
 }
 
 func TestStopClosesStdinThenSendsTermThenKill(t *testing.T) {
@@ -99,7 +92,7 @@ func TestStopClosesStdinThenSendsTermThenKill(t *testing.T) {
 			p, _ := shell(t, script)
 			awaitLine(t, p)
 			p.Stop()
-			equal(t, "status", want, p.Status())
+			expect.Equal(t, "status", want, p.Status())
 		})
 	}
 }
@@ -110,7 +103,7 @@ func TestACommandIsFoundByTheJobsPathAndNeverInItsFolder(t *testing.T) {
 		t.Fatal(err)
 	}
 	path, _ := LookPath("only-here", []string{"PATH=/nowhere", "PATH=" + dir})
-	equal(t, "path", filepath.Join(dir, "only-here"), path)
+	expect.Equal(t, "path", filepath.Join(dir, "only-here"), path)
 	for _, name := range []string{"only-here", "./only-here"} {
 		if p, err := Start([]string{name}, dir, []string{"PATH=."}); err == nil {
 			p.Close()

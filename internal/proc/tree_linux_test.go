@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/modelpin/modelpin/internal/expect"
 	"github.com/modelpin/modelpin/internal/scripted"
 )
 
@@ -59,13 +60,13 @@ func TestEndingOneTreeSparesAnother(t *testing.T) {
 	p.Stop()
 	sweepJobsOf(os.Getpid())
 	_, alive := scripted.Survivors(pids)
-	equal(t, "processes of the other", 2, len(alive))
+	expect.Equal(t, "processes of the other", 2, len(alive))
 }
 
 func TestAHostThatAdoptsEndsEvenAnUnmarkedOrphan(t *testing.T) {
 	host, stdin, pids := startHost(t, stray("env -i setsid")+`echo ready; cat`)
 	_ = stdin.Close()
-	equal(t, "the host's error", nil, host.Wait())
+	expect.Equal(t, "the host's error", nil, host.Wait())
 	noneSurvives(t, pids, 1)
 }
 
