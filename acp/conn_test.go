@@ -11,7 +11,7 @@ import (
 	"testing/synctest"
 
 	"github.com/modelpin/modelpin/acp"
-	"github.com/modelpin/modelpin/internal/expect"
+	"github.com/modelpin/modelpin/internal/testing/expect"
 )
 
 func is(t *testing.T, err, want error) {

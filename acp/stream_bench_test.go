@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/modelpin/modelpin/acp"
-	"github.com/modelpin/modelpin/internal/scripted"
+	"github.com/modelpin/modelpin/internal/testing/scripted"
 )
 
 // repeated reads as the same lines, over and over, until left bytes are read.

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/modelpin/modelpin/engine"
-	"github.com/modelpin/modelpin/internal/expect"
+	"github.com/modelpin/modelpin/internal/testing/expect"
 )
 
 func TestClaudeLeavesOutTheJobsSettingsButNotItsInstructions(t *testing.T) {

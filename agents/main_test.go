@@ -8,10 +8,10 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/modelpin/modelpin/driver"
-	"github.com/modelpin/modelpin/internal/expect"
 	"github.com/modelpin/modelpin/internal/gateway"
 	"github.com/modelpin/modelpin/internal/proc"
 	"github.com/modelpin/modelpin/internal/standin"
+	"github.com/modelpin/modelpin/internal/testing/expect"
 )
 
 const (
@@ -50,12 +50,11 @@ func (u user) plan(t *testing.T, profile Profile) (p planned) {
 		Scratch: func() (string, error) { return scratch, nil },
 	}
 	if !u.direct {
-		request.Gateway = func(provider gateway.Provider) (gateway.Endpoint, error) {
-			p.provider = provider
-			return gateway.Endpoint{Origin: origin, Token: token, Keyed: provider.Key != ""}, nil
-		}
+		request.Gateway = &gateway.Route{Origin: origin, Token: token}
 	}
-	p.Command, p.err = profile.Plan(request)
+	if p.Command, p.err = profile.Plan(request); !u.direct {
+		p.provider = request.Gateway.Provider
+	}
 	return p
 }
 

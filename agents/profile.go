@@ -43,7 +43,12 @@ type Request struct {
 	// from a file need one.
 	Scratch func() (string, error)
 	// Gateway is set by package seller for a job that is enforced. Other callers leave it nil.
-	Gateway gateway.Opener
+	Gateway *gateway.Route
+	// Permissions says which tools the job may run, for an agent that must be told so when it starts.
+	Permissions driver.Permissions
+	// Sandboxed says that the agent will run in modelpin's sandbox. It then has a new home, and gets only
+	// the variables that the profile sets.
+	Sandboxed bool
 }
 
 // Plan returns how to start the agent for request, for driver.Start. It changes none of the user's files.
@@ -53,13 +58,11 @@ func (p Profile) Plan(request Request) (driver.Command, error) {
 	}
 	l := &launch{Request: request, out: driver.Command{Args: slices.Clone(p.Command), Dir: request.Dir, Env: slices.Clone(request.Env)}}
 	if request.Gateway != nil {
-		provider, err := p.provider(l)
-		if err != nil {
+		var err error
+		if request.Gateway.Provider, err = p.provider(l); err != nil {
 			return driver.Command{}, err
 		}
-		if l.via, err = request.Gateway(provider); err != nil {
-			return driver.Command{}, err
-		}
+		l.via = request.Gateway.Endpoint()
 		l.bypassProxy()
 	}
 	err := p.plan(l)

@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/modelpin/modelpin/engine"
-	"github.com/modelpin/modelpin/internal/expect"
 	"github.com/modelpin/modelpin/internal/gateway"
+	"github.com/modelpin/modelpin/internal/testing/expect"
 )
 
 const codexProviders = `model_provider = "lab"

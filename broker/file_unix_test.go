@@ -7,7 +7,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/modelpin/modelpin/internal/expect"
+	"github.com/modelpin/modelpin/internal/testing/expect"
 )
 
 func TestAFIFOIsRefusedWithoutWaitingForAWriter(t *testing.T) {

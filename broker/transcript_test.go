@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/modelpin/modelpin/internal/expect"
+	"github.com/modelpin/modelpin/internal/testing/expect"
 )
 
 func answer(model string) string {

@@ -9,7 +9,7 @@ import (
 	"github.com/modelpin/modelpin/acp"
 	"github.com/modelpin/modelpin/driver"
 	"github.com/modelpin/modelpin/engine"
-	"github.com/modelpin/modelpin/internal/expect"
+	"github.com/modelpin/modelpin/internal/testing/expect"
 )
 
 // peer gives every call the same result at once, or with none never answers.

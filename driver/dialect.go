@@ -22,6 +22,8 @@ type Dialect struct {
 	EffortInModel bool
 	// SelfListed is a model that the agent offers only because its environment was made to list it.
 	SelfListed string
+	// LeftOut names what the agent would have used by itself but runs without, such as the settings in the job's folder.
+	LeftOut []string
 	// Wire returns the ids that may go with a bound model. Nil means that model alone.
 	Wire func(model string) engine.Wire
 	// ReadUpdate and ReadResult find what the agent says beside the protocol. Either may be nil.

@@ -10,7 +10,7 @@ import (
 	"github.com/modelpin/modelpin/acp"
 	"github.com/modelpin/modelpin/driver"
 	"github.com/modelpin/modelpin/engine"
-	"github.com/modelpin/modelpin/internal/scripted"
+	"github.com/modelpin/modelpin/internal/testing/scripted"
 )
 
 func Example() {

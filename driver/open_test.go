@@ -9,8 +9,8 @@ import (
 
 	"github.com/modelpin/modelpin/driver"
 	"github.com/modelpin/modelpin/engine"
-	"github.com/modelpin/modelpin/internal/expect"
-	"github.com/modelpin/modelpin/internal/scripted"
+	"github.com/modelpin/modelpin/internal/testing/expect"
+	"github.com/modelpin/modelpin/internal/testing/scripted"
 )
 
 func methods(messages []scripted.Message) string {

@@ -14,7 +14,7 @@ const (
 )
 
 // Code names the cause of any outcome but Completed. It is an error so that it can be the target
-// of errors.Is. The code of an Incomplete job is the agent's own stop reason.
+// of errors.Is. The code of an Incomplete job is the agent's own stop reason, or BudgetExhausted.
 type Code string
 
 func (c Code) Error() string { return string(c) }
@@ -40,6 +40,9 @@ const (
 	OfferInvalid      Code = "offer_invalid"
 	OfferExpired      Code = "offer_expired"
 	AwardInvalid      Code = "award_invalid"
+
+	SandboxUnavailable Code = "sandbox_unavailable"
+	PriceUnknown       Code = "price_unknown"
 )
 
 // Codes of a violation.
@@ -67,6 +70,9 @@ const (
 	OutputFailed       Code = "output_failed" // the reply could not be delivered
 )
 
+// BudgetExhausted is the code of an Incomplete job that reached its limit on money or on requests.
+const BudgetExhausted Code = "budget_exhausted"
+
 // Codes of a cancellation.
 const (
 	Timeout Code = "timeout"
@@ -77,10 +83,13 @@ func (c Code) outcome() Outcome {
 	switch c {
 	case ModelNotOffered, ModelRejected, ModelMismatch, NoModelSelector, SelectorAmbiguous, NoReadBack,
 		EffortNotOffered, EffortRejected, EffortMismatch, ModeNotOffered, ModeMismatch, ModelUnknown, ModelNotAllowed,
-		WireModelUnknown, UpstreamUnknown, ResumeUnsupported, OfferInvalid, OfferExpired, AwardInvalid:
+		WireModelUnknown, UpstreamUnknown, ResumeUnsupported, OfferInvalid, OfferExpired, AwardInvalid,
+		SandboxUnavailable, PriceUnknown:
 		return Refused
 	case ModelChanged, EffortChanged, ModelUnconfirmed, ModelBlocked, GatewayBypassed:
 		return Violated
+	case BudgetExhausted:
+		return Incomplete
 	case Timeout, Signal:
 		return Cancelled
 	default:

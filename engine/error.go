@@ -8,6 +8,7 @@ import (
 // Error is any verdict against a job. errors.Is matches it to its Code.
 type Error struct {
 	Code    Code
+	Reason  Reason // which cause, where the gateway saw it
 	Message string // cause, consequence and remedy, for a person
 	// Requested and Got are the two values that were compared, where there were two.
 	Requested, Got string

@@ -27,16 +27,6 @@ type Turn struct {
 	Gateway         *Traffic
 }
 
-// Traffic is what the gateway saw during a turn.
-type Traffic struct {
-	Arrived int      // model requests, whatever became of them
-	Served  int      // requests for the job's model that the provider answered with success
-	Blocked []string // what blocked requests named
-	// UpstreamFailure says why the latest request for the job's model failed upstream, if it did.
-	UpstreamFailure string
-	Violation       error // the first response that named another model
-}
-
 // Judge gives the turn's evidence and its verdict, which is nil if it completed.
 func (w *Watch) Judge(turn Turn) (Evidence, error) {
 	if w.violation != nil {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/modelpin/modelpin/agents"
 	"github.com/modelpin/modelpin/engine"
-	"github.com/modelpin/modelpin/internal/scripted"
+	"github.com/modelpin/modelpin/internal/testing/scripted"
 	"github.com/modelpin/modelpin/seller"
 )
 

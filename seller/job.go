@@ -29,8 +29,10 @@ type Job struct {
 	AllowCommands bool
 	Dir           string   // empty means the current folder
 	Env           []string // NAME=VALUE, added to this process's environment
-	MCPServers    []acp.MCPServer
-	Permissions   driver.Permissions
+	// ScratchDir is where the job's own temporary folder is made. Empty means the system's folder for such files.
+	ScratchDir  string
+	MCPServers  []acp.MCPServer
+	Permissions driver.Permissions
 	// TrustJobSettings lets the agent load settings from Dir, which can make it run another model.
 	TrustJobSettings bool
 
@@ -52,6 +54,27 @@ type Job struct {
 	// ServedAs are further names under which the provider may answer.
 	ServedAs []string
 
+	// Sandbox runs the agent in a bubblewrap sandbox whose only way out is the gateway. It turns Enforce on.
+	// A program that sets it must call [Main] first in its main function.
+	Sandbox bool
+	// Mounts are further paths that a sandboxed agent may read, and MountsRW those that it may also write.
+	Mounts, MountsRW []string
+	// SandboxHome is a folder that serves as the sandbox's home and outlasts the job, so that Resume works.
+	SandboxHome string
+	// AllowHosts are the hosts that a sandboxed task may reach, each as HOST[:PORT] or *.DOMAIN[:PORT].
+	AllowHosts []string
+
+	// BudgetUSD is the most that the job may spend over all its turns, in US dollars, and MaxRequests the most
+	// model requests that it may send to the provider. Zero means no limit. Either turns Enforce on.
+	BudgetUSD   float64
+	MaxRequests int
+	// Prices holds the price of each wire id that the built-in list lacks or has wrong.
+	Prices map[string]Price
+	// BeforeRequest, if set, is called before each model request goes to the provider, with the most that the
+	// job can have spent once that request is paid for. If it returns an error, the request is not sent and
+	// the job ends with that error. A host stores the figure to account for a job that outlives its own crash.
+	BeforeRequest func(atMostUSD float64) error
+
 	// OfferID is copied to the receipt.
 	OfferID string
 
@@ -60,6 +83,12 @@ type Job struct {
 	Output  io.Writer
 	OnEvent func(Event)
 	Logger  *slog.Logger // nil logs nothing; see NewLogger
+}
+
+// Price is what a million tokens of a model cost, in US dollars. A nil cache price means the price of input.
+type Price struct {
+	Input, Output         float64
+	CacheRead, CacheWrite *float64
 }
 
 // Event is a step in a job's progress.

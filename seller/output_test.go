@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/modelpin/modelpin/engine"
-	"github.com/modelpin/modelpin/internal/expect"
-	"github.com/modelpin/modelpin/internal/scripted"
+	"github.com/modelpin/modelpin/internal/testing/expect"
+	"github.com/modelpin/modelpin/internal/testing/scripted"
 	"github.com/modelpin/modelpin/seller"
 )
 

@@ -13,6 +13,8 @@ type Receipt struct {
 	Code    engine.Code    `json:"code,omitempty"`
 	Reason  string         `json:"reason,omitempty"` // which cause, where one code has several
 	Message string         `json:"message,omitempty"`
+	// RetryAfterMS is how long the provider asked to be left alone, if it failed the turn and said so.
+	RetryAfterMS int64 `json:"retry_after_ms,omitzero"`
 
 	Agent     AgentInfo `json:"agent,omitzero"`
 	SessionID string    `json:"session_id,omitempty"`
@@ -34,6 +36,8 @@ type Receipt struct {
 	PermissionsDenied int     `json:"permissions_denied,omitzero"`
 	Usage             Usage   `json:"usage,omitzero"`
 	Gateway           Gateway `json:"gateway,omitzero"`
+	Spend             Spend   `json:"spend,omitzero"`
+	Sandbox           Sandbox `json:"sandbox,omitzero"`
 	Timings           Timings `json:"timings,omitzero"`
 
 	OfferID   string    `json:"offer_id,omitempty"`
@@ -78,6 +82,28 @@ type Gateway struct {
 	// and "passed_on" where we had no key and the agent's own went upstream.
 	Credentials   string   `json:"credentials"`
 	RefusedRoutes []string `json:"refused_routes,omitempty"`
+}
+
+// Spend is what a turn's model requests cost. It is present when the gateway was on and every model had a price.
+type Spend struct {
+	USD       float64 `json:"usd"`
+	BudgetUSD float64 `json:"budget_usd,omitzero"`
+	Prices    string  `json:"prices"` // "given", or the date of the built-in list
+	// Estimated says that a response gave no final counts, so its request stands here at its worst case.
+	Estimated bool `json:"estimated,omitzero"`
+}
+
+// Sandbox is present when the agent ran in the sandbox.
+type Sandbox struct {
+	Kind  string      `json:"kind"` // "bubblewrap"
+	Hosts []HostCount `json:"hosts,omitempty"`
+}
+
+// HostCount counts a task's requests for one host, as HOST:PORT, at the sandbox's proxy.
+type HostCount struct {
+	Host     string `json:"host"`
+	Requests int    `json:"requests"` // that were let through
+	Blocked  int    `json:"blocked"`
 }
 
 // Timings are in milliseconds.

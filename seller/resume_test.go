@@ -11,9 +11,9 @@ import (
 
 	"github.com/modelpin/modelpin/broker"
 	"github.com/modelpin/modelpin/engine"
-	"github.com/modelpin/modelpin/internal/expect"
-	"github.com/modelpin/modelpin/internal/scripted"
 	"github.com/modelpin/modelpin/internal/standin"
+	"github.com/modelpin/modelpin/internal/testing/expect"
+	"github.com/modelpin/modelpin/internal/testing/scripted"
 	"github.com/modelpin/modelpin/seller"
 )
 

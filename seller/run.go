@@ -158,7 +158,7 @@ func (j Job) resolveModel(ctx context.Context) (string, error) {
 
 func (j Job) spec(onViolation func(error)) job.Spec {
 	return job.Spec{
-		Agent: j.Agent, Model: j.Model, Dir: j.Dir, Env: j.Env, MCPServers: j.MCPServers,
+		Agent: j.Agent, Model: j.Model, Dir: j.Dir, ScratchDir: j.ScratchDir, Env: j.Env, MCPServers: j.MCPServers,
 		AllowCommands: j.AllowCommands, TrustJobSettings: j.TrustJobSettings, StartTimeout: j.StartTimeout,
 		Enforce: j.Enforce, Upstream: j.Upstream, WireModel: j.WireModel, AllowModels: j.OtherWireModels,
 		ServedAs: j.ServedAs, Catalog: j.Catalog, OnViolation: onViolation, Logger: j.Logger,

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/modelpin/modelpin/internal/live"
+	"github.com/modelpin/modelpin/internal/testing/live"
 )
 
 func TestAnAuditSealsItselfAndPrintsItsTable(t *testing.T) {

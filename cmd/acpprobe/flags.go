@@ -14,6 +14,7 @@ import (
 	"github.com/modelpin/modelpin/agents"
 	"github.com/modelpin/modelpin/broker"
 	"github.com/modelpin/modelpin/internal/cli"
+	"github.com/modelpin/modelpin/internal/gateway"
 	"github.com/modelpin/modelpin/internal/job"
 	"github.com/modelpin/modelpin/internal/mcpconfig"
 	"github.com/modelpin/modelpin/internal/userfile"
@@ -113,7 +114,7 @@ func (f *jobFlags) check() error {
 	if !j.Enforce {
 		return errors.New("--upstream is where the gateway sends requests, so it needs --enforce")
 	}
-	_, err := job.ParseUpstream(j.Upstream)
+	_, err := gateway.ParseUpstream(j.Upstream)
 	return cli.InFlag("upstream", err)
 }
 

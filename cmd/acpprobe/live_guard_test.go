@@ -19,9 +19,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/modelpin/modelpin/engine"
-	"github.com/modelpin/modelpin/internal/live"
-	"github.com/modelpin/modelpin/internal/scripted"
 	"github.com/modelpin/modelpin/internal/standin"
+	"github.com/modelpin/modelpin/internal/testing/live"
+	"github.com/modelpin/modelpin/internal/testing/scripted"
 )
 
 // realClients each return the command that runs one prompt through the agent's command.

@@ -8,8 +8,8 @@ import (
 	"net/http/httptest"
 	"testing"
 
-	"github.com/modelpin/modelpin/internal/live"
 	"github.com/modelpin/modelpin/internal/standin"
+	"github.com/modelpin/modelpin/internal/testing/live"
 )
 
 func init() { runTests = func(m *testing.M) { live.Main(m, "acpprobe") } }

@@ -12,8 +12,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/modelpin/modelpin/internal/live"
 	"github.com/modelpin/modelpin/internal/standin"
+	"github.com/modelpin/modelpin/internal/testing/live"
 )
 
 // ending is a client's exit code, and the distinct models that the provider was asked for.

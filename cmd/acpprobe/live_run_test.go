@@ -20,9 +20,9 @@ import (
 	"github.com/modelpin/modelpin/engine"
 	"github.com/modelpin/modelpin/fixtures"
 	"github.com/modelpin/modelpin/internal/frame"
-	"github.com/modelpin/modelpin/internal/live"
 	"github.com/modelpin/modelpin/internal/recording"
 	"github.com/modelpin/modelpin/internal/standin"
+	"github.com/modelpin/modelpin/internal/testing/live"
 )
 
 func TestEachRealAdapterCompletesOnTheNamedModelAndRefusesAnUnknownOne(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/modelpin/modelpin/internal/scripted"
+	"github.com/modelpin/modelpin/internal/testing/scripted"
 )
 
 func TestOnATerminalTheStartShowsProgressAndTheReplyDrivesNothing(t *testing.T) {

@@ -18,9 +18,9 @@ import (
 
 	"github.com/modelpin/modelpin/engine"
 	"github.com/modelpin/modelpin/internal/node"
-	"github.com/modelpin/modelpin/internal/node/nodetest"
 	"github.com/modelpin/modelpin/internal/node/store"
-	"github.com/modelpin/modelpin/internal/scripted"
+	"github.com/modelpin/modelpin/internal/testing/nodetest"
+	"github.com/modelpin/modelpin/internal/testing/scripted"
 	"github.com/modelpin/modelpin/seller/offer"
 )
 

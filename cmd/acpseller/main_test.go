@@ -14,8 +14,8 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/modelpin/modelpin/internal/node/client"
-	"github.com/modelpin/modelpin/internal/node/nodetest"
-	"github.com/modelpin/modelpin/internal/scripted"
+	"github.com/modelpin/modelpin/internal/testing/nodetest"
+	"github.com/modelpin/modelpin/internal/testing/scripted"
 )
 
 func TestMain(m *testing.M) {

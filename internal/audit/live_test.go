@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/modelpin/modelpin/engine"
-	"github.com/modelpin/modelpin/internal/live"
+	"github.com/modelpin/modelpin/internal/testing/live"
 )
 
 func TestMain(m *testing.M) { live.Main(m) }

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/modelpin/modelpin/internal/expect"
+	"github.com/modelpin/modelpin/internal/testing/expect"
 )
 
 const note = `{"jsonrpc":"2.0","method":"m","params":{}}`

@@ -9,7 +9,7 @@ import (
 	"testing/iotest"
 	"testing/synctest"
 
-	"github.com/modelpin/modelpin/internal/expect"
+	"github.com/modelpin/modelpin/internal/testing/expect"
 )
 
 func FuzzLines(f *testing.F) {

@@ -13,8 +13,17 @@ type Provider struct {
 	Header http.Header // further headers that the settings send
 }
 
-// Opener returns the gateway that stands in front of a provider.
-type Opener func(Provider) (Endpoint, error)
+// Route is an agent's way to its provider, through a gateway that need not be serving yet.
+// The caller chooses Origin and Token, and planning the agent's profile fills in Provider.
+type Route struct {
+	Origin, Token string
+	Provider      Provider
+}
+
+// Endpoint returns what to give the agent.
+func (r Route) Endpoint() Endpoint {
+	return Endpoint{Origin: r.Origin, Token: r.Token, Keyed: r.Provider.Key != ""}
+}
 
 // Endpoint is how an agent reaches a gateway.
 type Endpoint struct {

@@ -23,6 +23,7 @@ import (
 
 // Config says where a gateway forwards to.
 type Config struct {
+	Token string // without which the gateway serves nobody
 	// Upstream is the provider's base URL. The agent's path is appended to it, and its query is kept.
 	Upstream *url.URL
 	// Key replaces the job's token. If it is empty, the agent's own credentials are passed on.
@@ -65,8 +66,14 @@ func Start(config Config) (*Gateway, error) {
 	if err != nil {
 		return nil, fmt.Errorf("listen on loopback: %w", err)
 	}
+	config.Token = rand.Text()
+	return Serve(listener, config), nil
+}
+
+// Serve serves on listener until Close, which closes it.
+func Serve(listener net.Listener, config Config) *Gateway {
 	ctx, cancel := context.WithCancel(context.Background())
-	g := &Gateway{config: config, origin: "http://" + listener.Addr().String(), token: rand.Text(), cancel: cancel}
+	g := &Gateway{config: config, origin: "http://" + listener.Addr().String(), token: config.Token, cancel: cancel}
 	g.secrets.Add(config.Key)
 	for _, fields := range []map[string][]string{config.Header, config.Upstream.Query()} {
 		for name, values := range fields {
@@ -89,7 +96,7 @@ func Start(config Config) (*Gateway, error) {
 		BaseContext: func(net.Listener) context.Context { return ctx },
 	}
 	g.active.Go(func() { _ = g.server.Serve(listener) })
-	return g, nil
+	return g
 }
 
 // Endpoint returns what to give the agent.

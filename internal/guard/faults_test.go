@@ -13,11 +13,11 @@ import (
 
 	"github.com/modelpin/modelpin/agents"
 	"github.com/modelpin/modelpin/engine"
-	"github.com/modelpin/modelpin/internal/expect"
 	"github.com/modelpin/modelpin/internal/frame"
 	"github.com/modelpin/modelpin/internal/guard"
 	"github.com/modelpin/modelpin/internal/job"
-	"github.com/modelpin/modelpin/internal/scripted"
+	"github.com/modelpin/modelpin/internal/testing/expect"
+	"github.com/modelpin/modelpin/internal/testing/scripted"
 )
 
 func TestAnAgentThatBreaksDownLeavesNoRequestUnanswered(t *testing.T) {

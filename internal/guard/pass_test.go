@@ -9,10 +9,10 @@ import (
 	"testing"
 
 	"github.com/modelpin/modelpin/agents"
-	"github.com/modelpin/modelpin/internal/expect"
 	"github.com/modelpin/modelpin/internal/guard"
 	"github.com/modelpin/modelpin/internal/job"
-	"github.com/modelpin/modelpin/internal/scripted"
+	"github.com/modelpin/modelpin/internal/testing/expect"
+	"github.com/modelpin/modelpin/internal/testing/scripted"
 )
 
 func TestTheClientsFramesReachTheAgentByteForByte(t *testing.T) {

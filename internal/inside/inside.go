@@ -16,8 +16,6 @@ type Switches struct {
 	NoHardening, NoWatch bool
 	// NoReadBack lets an agent that reads nothing back run without the gateway, to the same end.
 	NoReadBack bool
-	// ScratchIn is where the job's scratch folder is made, so that a launcher can be told.
-	ScratchIn string
 	// Recorder gets the job's frames.
 	Recorder *recording.Writer
 	// Provider is what a recording's header says of who answered the agent.

@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
+	"net"
 	"slices"
 	"strings"
 
@@ -15,10 +15,8 @@ import (
 )
 
 // openGateway starts guard 4 in front of the provider that the profile found, unless it is running.
-func (l *Launch) openGateway(provider gateway.Provider) (gateway.Endpoint, error) {
-	if l.Gateway != nil {
-		return l.Gateway.Endpoint(), nil
-	}
+func (l *Launch) openGateway(listener net.Listener) error {
+	provider := l.request.Gateway.Provider
 	l.held = []string{provider.Key}
 	for name := range provider.Header {
 		if secret.Named(name) {
@@ -31,26 +29,23 @@ func (l *Launch) openGateway(provider gateway.Provider) (gateway.Endpoint, error
 	}
 	address := cmp.Or(l.spec.Upstream, provider.URL)
 	if address == "" {
-		return gateway.Endpoint{}, engine.Errorf(engine.UpstreamUnknown,
+		return engine.Errorf(engine.UpstreamUnknown,
 			"nothing says which provider the gateway should reach, so no agent was started; name it with --upstream")
 	}
-	base, err := ParseUpstream(address)
+	base, err := gateway.ParseUpstream(address)
 	if err != nil {
-		return gateway.Endpoint{}, err
+		return err
 	}
-	l.Gateway, err = gateway.Start(gateway.Config{
-		Upstream: base, Key: provider.Key, Bearer: provider.Bearer, Header: provider.Header,
+	l.Gateway = gateway.Serve(listener, gateway.Config{
+		Token: l.request.Gateway.Token, Upstream: base, Key: provider.Key, Bearer: provider.Bearer, Header: provider.Header,
 		OnViolation: l.spec.OnViolation, Logger: l.Logger,
 	})
-	if err != nil {
-		return gateway.Endpoint{}, engine.Errorf(engine.JobInvalid, "the gateway cannot start: %w", err)
-	}
 	endpoint := l.Gateway.Endpoint()
 	l.Secrets.Add(endpoint.Token)
 	if l.Credentials = "passed_on"; endpoint.Keyed {
 		l.Credentials = "withheld"
 	}
-	return endpoint, nil
+	return nil
 }
 
 // withholdKeys takes the keys that the gateway holds out of the agent's variables and arguments, under whatever name.
@@ -78,19 +73,6 @@ func (l *Launch) Blame(err error) error {
 	return &engine.Error{Code: engine.ModelBlocked, Requested: l.spec.Model, Got: blocked, Message: fmt.Sprintf(
 		"the agent asked for %q while it started, and gave up when the gateway blocked that, so no prompt was sent; "+
 			"take that model out of its settings, or permit it with --allow-model", blocked)}
-}
-
-// ParseUpstream checks a provider's base URL. Its error leaves the URL out, since that may hold a key.
-func ParseUpstream(address string) (*url.URL, error) {
-	base, err := url.Parse(address)
-	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
-		return nil, engine.Errorf(engine.UpstreamUnknown, "the provider's base URL is not an http or https URL, so no agent was started")
-	}
-	if base.User != nil {
-		return nil, engine.Errorf(engine.UpstreamUnknown, "the provider's base URL holds a user or a password, which the gateway "+
-			"would not send, so no agent was started; give the key in the agent's own variable")
-	}
-	return base, nil
 }
 
 // wire adds the job's own wire ids to the profile's, and has the gateway permit them from the agent's first request on.

@@ -9,7 +9,7 @@ import (
 	"github.com/modelpin/modelpin/agents"
 	"github.com/modelpin/modelpin/driver"
 	"github.com/modelpin/modelpin/engine"
-	"github.com/modelpin/modelpin/internal/scripted"
+	"github.com/modelpin/modelpin/internal/testing/scripted"
 )
 
 func TestMain(m *testing.M) {

@@ -4,7 +4,9 @@ package job
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -30,6 +32,7 @@ type Spec struct {
 	Agent            agents.Profile
 	Model            string
 	Dir              string
+	ScratchDir       string
 	Env              []string
 	MCPServers       []acp.MCPServer
 	AllowCommands    bool
@@ -83,14 +86,24 @@ func Prepare(ctx context.Context, spec Spec) (*Launch, error) {
 		Harden:           (spec.Model != "" || spec.Enforce) && !switches.NoHardening,
 		TrustJobSettings: spec.TrustJobSettings, AllowCommands: spec.AllowCommands,
 		Scratch: sync.OnceValues(func() (_ string, err error) {
-			l.scratch, err = os.MkdirTemp(switches.ScratchIn, "modelpin-")
+			l.scratch, err = os.MkdirTemp(spec.ScratchDir, "modelpin-")
 			return l.scratch, err
 		}),
 	}
+	var listener net.Listener
 	if spec.Enforce {
-		l.request.Gateway = l.openGateway
+		if listener, err = net.Listen("tcp", gateway.Host+":0"); err != nil {
+			return l, engine.Errorf(engine.JobInvalid, "the gateway cannot start: %w", err)
+		}
+		l.request.Gateway = &gateway.Route{Origin: "http://" + listener.Addr().String(), Token: rand.Text()}
 	}
-	if l.Command, err = spec.Agent.Plan(l.request); err != nil {
+	if l.Command, err = spec.Agent.Plan(l.request); err == nil && spec.Enforce {
+		err = l.openGateway(listener)
+	}
+	if err != nil {
+		if listener != nil {
+			_ = listener.Close()
+		}
 		return l, err
 	}
 	l.Command.StepTimeout, l.Command.Logger = spec.StartTimeout, l.Logger
@@ -142,6 +155,9 @@ func (l *Launch) WithRemedy(err error) error {
 func (l *Launch) SessionMeta(dir string) ([]byte, error) {
 	request := l.request
 	request.Dir = dir
+	if request.Gateway != nil {
+		request.Gateway = new(*request.Gateway)
+	}
 	plan, err := l.spec.Agent.Plan(request)
 	return plan.Dialect.SessionMeta, err
 }

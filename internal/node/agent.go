@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/modelpin/modelpin/agents"
-	"github.com/modelpin/modelpin/internal/job"
+	"github.com/modelpin/modelpin/internal/gateway"
 	"github.com/modelpin/modelpin/internal/proc"
 	"github.com/modelpin/modelpin/seller"
 	"github.com/modelpin/modelpin/seller/offer"
@@ -84,7 +84,7 @@ func (a Agent) check() error {
 			return fmt.Errorf("no offer could name the model %q, since an offer's is trimmed", model)
 		}
 	}
-	if _, err := job.ParseUpstream(a.Upstream); a.Upstream != "" && err != nil {
+	if _, err := gateway.ParseUpstream(a.Upstream); a.Upstream != "" && err != nil {
 		return fmt.Errorf("upstream: %w", err)
 	}
 	if len(a.Launcher) > 0 { // which may have a PATH and files of its own

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/modelpin/modelpin/internal/expect"
-	"github.com/modelpin/modelpin/internal/node/nodetest"
 	"github.com/modelpin/modelpin/internal/node/store"
+	"github.com/modelpin/modelpin/internal/testing/expect"
+	"github.com/modelpin/modelpin/internal/testing/nodetest"
 )
 
 func TestEveryRouteButHealthNeedsTheToken(t *testing.T) {

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/modelpin/modelpin/engine"
-	"github.com/modelpin/modelpin/internal/inside"
 	"github.com/modelpin/modelpin/internal/node/store"
 	"github.com/modelpin/modelpin/seller"
 	"github.com/modelpin/modelpin/seller/offer"
@@ -63,7 +62,8 @@ func (n *Node) run(ctx context.Context, record store.Record, dir string, onEvent
 		return unrun(o, err)
 	}
 	j.OnEvent = onEvent
-	receipt, _ := seller.Run(inside.With(ctx, inside.Switches{ScratchIn: scratch}), j)
+	j.ScratchDir = scratch
+	receipt, _ := seller.Run(ctx, j)
 
 	facts.receipt = &receipt
 	err = n.hook(ctx, "after", n.config.After, facts)

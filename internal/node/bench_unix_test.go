@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"github.com/modelpin/modelpin/engine"
-	"github.com/modelpin/modelpin/internal/expect"
-	"github.com/modelpin/modelpin/internal/node/nodetest"
 	"github.com/modelpin/modelpin/internal/node/store"
+	"github.com/modelpin/modelpin/internal/testing/expect"
+	"github.com/modelpin/modelpin/internal/testing/nodetest"
 )
 
 // BenchmarkNode runs the scripted agent, as a process for each job, on a node with its real pace and three slots.

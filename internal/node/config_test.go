@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/modelpin/modelpin/driver"
-	"github.com/modelpin/modelpin/internal/expect"
 	"github.com/modelpin/modelpin/internal/node"
-	"github.com/modelpin/modelpin/internal/scripted"
+	"github.com/modelpin/modelpin/internal/testing/expect"
+	"github.com/modelpin/modelpin/internal/testing/scripted"
 )
 
 func load(t *testing.T, dir, text string) (node.Config, error) {

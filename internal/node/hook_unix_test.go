@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/modelpin/modelpin/internal/expect"
 	"github.com/modelpin/modelpin/internal/node"
-	"github.com/modelpin/modelpin/internal/node/nodetest"
+	"github.com/modelpin/modelpin/internal/testing/expect"
+	"github.com/modelpin/modelpin/internal/testing/nodetest"
 	"github.com/modelpin/modelpin/seller/offer"
 )
 

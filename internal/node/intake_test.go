@@ -11,10 +11,10 @@ import (
 	"testing"
 
 	"github.com/modelpin/modelpin/engine"
-	"github.com/modelpin/modelpin/internal/expect"
-	"github.com/modelpin/modelpin/internal/node/nodetest"
 	"github.com/modelpin/modelpin/internal/node/store"
-	"github.com/modelpin/modelpin/internal/scripted"
+	"github.com/modelpin/modelpin/internal/testing/expect"
+	"github.com/modelpin/modelpin/internal/testing/nodetest"
+	"github.com/modelpin/modelpin/internal/testing/scripted"
 	"github.com/modelpin/modelpin/seller/offer"
 )
 

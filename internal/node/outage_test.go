@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/modelpin/modelpin/internal/node/nodetest"
+	"github.com/modelpin/modelpin/internal/testing/nodetest"
 )
 
 func TestALostDatabaseIsNeverA2xxAndAFinishedJobWaitsForIt(t *testing.T) {

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/modelpin/modelpin/internal/expect"
 	"github.com/modelpin/modelpin/internal/node"
-	"github.com/modelpin/modelpin/internal/node/nodetest"
 	"github.com/modelpin/modelpin/internal/node/store"
+	"github.com/modelpin/modelpin/internal/testing/expect"
+	"github.com/modelpin/modelpin/internal/testing/nodetest"
 )
 
 // The file was left by a node of schema version 1 that was killed with one slot and four jobs: one

@@ -10,10 +10,7 @@ import (
 	"unicode"
 
 	"github.com/modelpin/modelpin/broker"
-	"github.com/modelpin/modelpin/driver"
 	"github.com/modelpin/modelpin/engine"
-	"github.com/modelpin/modelpin/internal/inside"
-	"github.com/modelpin/modelpin/internal/job"
 	"github.com/modelpin/modelpin/seller"
 	"github.com/modelpin/modelpin/seller/offer"
 )
@@ -59,14 +56,10 @@ func (n *Node) probe(ctx context.Context, o offer.Offer) error {
 	if err := cmp.Or(dirErr, scratchErr, err); err != nil {
 		return err
 	}
-	account, menu := job.Probe(inside.With(ctx, inside.Switches{ScratchIn: scratch}), job.Spec{
-		Agent: j.Agent, Model: j.Model, Dir: dir, Env: j.Env, StartTimeout: j.StartTimeout,
-		Enforce: j.Enforce, Upstream: j.Upstream, WireModel: j.WireModel, AllowModels: j.OtherWireModels, ServedAs: j.ServedAs,
-		Logger: j.Logger,
-	}, engine.Selection{Model: j.Model}, driver.SessionOptions{Dir: dir, Enforced: j.Enforce})
-	if account.Err != nil {
-		masked := seller.ReceiptOf(account)
-		return &engine.Error{Code: masked.Code, Message: masked.Message}
+	j.ScratchDir, j.Deadline = scratch, time.Time{}
+	_, menu, err := seller.Probe(ctx, j)
+	if err != nil {
+		return err
 	}
 	model := j.Model
 	if model == "" && menu.Model.Current != nil {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/modelpin/modelpin/internal/scripted"
+	"github.com/modelpin/modelpin/internal/testing/scripted"
 )
 
 // load is one job, and the share of a peer's cost that acpprobe may take for it.

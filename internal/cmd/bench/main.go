@@ -18,8 +18,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/modelpin/modelpin/internal/scripted"
 	"github.com/modelpin/modelpin/internal/sealed"
+	"github.com/modelpin/modelpin/internal/testing/scripted"
 )
 
 var (

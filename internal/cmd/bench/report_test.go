@@ -12,7 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/modelpin/modelpin/internal/scripted"
+	"github.com/modelpin/modelpin/internal/testing/scripted"
 )
 
 func TestEachLimitThatIsMissedFailsTheRun(t *testing.T) {

@@ -22,10 +22,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/modelpin/modelpin/engine"
-	"github.com/modelpin/modelpin/internal/live"
-	"github.com/modelpin/modelpin/internal/node/nodetest"
 	"github.com/modelpin/modelpin/internal/node/store"
 	"github.com/modelpin/modelpin/internal/standin"
+	"github.com/modelpin/modelpin/internal/testing/live"
+	"github.com/modelpin/modelpin/internal/testing/nodetest"
 	"github.com/modelpin/modelpin/seller"
 )
 

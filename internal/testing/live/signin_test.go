@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/modelpin/modelpin/engine"
-	"github.com/modelpin/modelpin/internal/live"
 	"github.com/modelpin/modelpin/internal/standin"
+	"github.com/modelpin/modelpin/internal/testing/live"
 )
 
 // signIn is one way in which a user has set an agent up. <url> and <key> are the stand-in's.

@@ -17,9 +17,9 @@ import (
 
 	"github.com/modelpin/modelpin/driver"
 	"github.com/modelpin/modelpin/engine"
-	"github.com/modelpin/modelpin/internal/live"
 	"github.com/modelpin/modelpin/internal/proc"
 	"github.com/modelpin/modelpin/internal/standin"
+	"github.com/modelpin/modelpin/internal/testing/live"
 	"github.com/modelpin/modelpin/seller"
 )
 

@@ -1,0 +1,36 @@
+package engine
+
+import "time"
+
+// Traffic is what the gateway saw of the model requests that arrived during a turn.
+type Traffic struct {
+	Arrived int      // model requests, whatever became of them
+	Served  int      // requests for the job's model that got a whole answer
+	Blocked []string // the models that blocked requests named
+
+	// UpstreamFailure says, in one plain clause, why the last request for the job's model got no whole answer.
+	// It is empty if that request was served. "Last" goes by arrival, and passes over a request that still waits.
+	UpstreamFailure string
+	Reason          Reason        // the kind of that failure
+	RetryAfter      time.Duration // how long the provider asked us to wait, if it did
+
+	Violation error // the first response that named another model, even before the turn
+	Limit     error // why the gateway sends no more requests, such as a budget that is used up
+}
+
+// Reason is the kind of failure that the gateway saw. Later releases may add reasons.
+type Reason string
+
+// The reasons.
+const (
+	ReasonKeyRejected       Reason = "key_rejected"       // the provider did not accept the credentials
+	ReasonNoCredit          Reason = "no_credit"          // the account has no credit or quota left
+	ReasonRateLimited       Reason = "rate_limited"       // the provider asked for fewer requests
+	ReasonProviderDown      Reason = "provider_down"      // it cannot be reached, is overloaded, or failed itself
+	ReasonTLS               Reason = "tls"                // its certificate or its handshake was not accepted
+	ReasonBadResponse       Reason = "bad_response"       // its response was no whole answer
+	ReasonStalled           Reason = "stalled"            // the agent gave up waiting for its answer
+	ReasonRequestRejected   Reason = "request_rejected"   // it refused this request, and would do so again
+	ReasonRequestTooLarge   Reason = "request_too_large"  // the request was past a size limit
+	ReasonRequestUnreadable Reason = "request_unreadable" // the gateway could not tell which model the request names
+)
