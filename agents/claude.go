@@ -15,8 +15,6 @@ import (
 	"github.com/modelpin/modelpin/internal/gateway"
 )
 
-func init() { profiles = append(profiles, Claude) }
-
 // Claude returns the profile of Claude Code's ACP adapter.
 func Claude() Profile {
 	return Profile{

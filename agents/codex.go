@@ -12,8 +12,6 @@ import (
 	"github.com/modelpin/modelpin/internal/gateway"
 )
 
-func init() { profiles = append(profiles, Codex) }
-
 // Codex returns the profile of both Codex adapters, @agentclientprotocol/codex-acp and @zed-industries/codex-acp.
 func Codex() Profile {
 	return Profile{

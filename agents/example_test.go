@@ -16,7 +16,7 @@ func Example() {
 
 // Plan gives a client of package driver the command to start.
 func ExampleProfile_Plan() {
-	command, err := agents.Claude().Plan(agents.Request{Model: "claude-opus-5-5"})
+	command, err := agents.Claude().Plan(agents.Request{Model: "claude-opus-5-5", Env: []string{}}) // a nil Env is this process's
 	fmt.Println(command.Args, command.Env, err)
 	fmt.Println(command.Dialect.Wire("sonnet[1m]"))
 	// Output:

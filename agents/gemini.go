@@ -16,8 +16,6 @@ import (
 	"github.com/modelpin/modelpin/internal/gateway"
 )
 
-func init() { profiles = append(profiles, Gemini) }
-
 // Gemini returns the profile of Gemini CLI. It reads no model back, so it runs a named one only behind the gateway.
 func Gemini() Profile {
 	return Profile{

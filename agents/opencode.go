@@ -11,8 +11,6 @@ import (
 	"github.com/modelpin/modelpin/internal/gateway"
 )
 
-func init() { profiles = append(profiles, OpenCode) }
-
 // OpenCode returns the profile of opencode, whose models are named "provider/model".
 func OpenCode() Profile {
 	return Profile{

@@ -6,7 +6,7 @@
 package agents
 
 import (
-	"cmp"
+	"os"
 	"slices"
 
 	"github.com/modelpin/modelpin/driver"
@@ -34,7 +34,7 @@ type Profile struct {
 type Request struct {
 	Model string
 	Dir   string   // absolute
-	Env   []string // the environment that the agent would get if nothing were changed
+	Env   []string // the environment that the agent would get if nothing were changed; nil means this process's
 	// Harden turns off what would let another model run. TrustJobSettings lets the settings in Dir load even so.
 	Harden, TrustJobSettings bool
 	// AllowCommands leaves the agent's slash commands on.
@@ -56,6 +56,9 @@ func (p Profile) Plan(request Request) (driver.Command, error) {
 	if p.plan == nil {
 		p.provider, p.plan = providerOfGeneric, planGeneric
 	}
+	if request.Env == nil {
+		request.Env = os.Environ()
+	}
 	l := &launch{Request: request, out: driver.Command{Args: slices.Clone(p.Command), Dir: request.Dir, Env: slices.Clone(request.Env)}}
 	if request.Gateway != nil {
 		var err error
@@ -69,18 +72,8 @@ func (p Profile) Plan(request Request) (driver.Command, error) {
 	return l.out, err
 }
 
-// profiles is filled by each profile's own file.
-var profiles []func() Profile
-
 // All returns the profiles of the real agents, by name.
-func All() []Profile {
-	all := make([]Profile, len(profiles))
-	for i, profile := range profiles {
-		all[i] = profile()
-	}
-	slices.SortFunc(all, func(a, b Profile) int { return cmp.Compare(a.Name, b.Name) })
-	return all
-}
+func All() []Profile { return []Profile{Claude(), Codex(), Gemini(), OpenCode(), Qwen()} }
 
 // ByName returns the profile of that exact name, which may be "generic".
 func ByName(name string) (Profile, bool) {

@@ -16,8 +16,6 @@ import (
 	"github.com/modelpin/modelpin/internal/gateway"
 )
 
-func init() { profiles = append(profiles, Qwen) }
-
 // Qwen returns the profile of Qwen Code, whose models are named "model(protocol)".
 func Qwen() Profile {
 	return Profile{
