@@ -4,9 +4,12 @@
 package standin
 
 import (
+	"bytes"
 	"cmp"
+	"crypto/tls"
 	"fmt"
 	"io"
+	"log"
 	"net"
 	"net/http"
 	"slices"
@@ -27,10 +30,21 @@ type Provider struct {
 	url    string
 	active sync.WaitGroup
 
+	authority func() (*tls.Certificate, error)
+	tunnels   tunnels
+
 	mu       sync.Mutex
 	closed   bool
 	requests []Request
+	visits   []Request
 	keys     []string
+	routes   []route
+}
+
+// route is a handler for the paths that end in suffix.
+type route struct {
+	suffix  string
+	handler http.HandlerFunc
 }
 
 // Start serves on a free loopback port until Close. The script is called once for each model request, on
@@ -44,7 +58,10 @@ func Start(script func(Request) Reply) (*Provider, error) {
 		script = func(Request) Reply { return Reply{Text: Greeting} }
 	}
 	p := &Provider{script: script, url: "http://" + listener.Addr().String()}
-	p.server = &http.Server{Handler: http.HandlerFunc(p.serve), ReadHeaderTimeout: time.Minute}
+	p.server = &http.Server{Handler: http.HandlerFunc(p.serve), ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
+	p.authority = sync.OnceValues(newAuthority)
+	p.tunnels = tunnels{conns: make(chan net.Conn), closed: make(chan struct{})}
+	p.active.Go(func() { _ = p.server.Serve(&p.tunnels) })
 	p.active.Go(func() { _ = p.server.Serve(listener) })
 	return p, nil
 }
@@ -57,6 +74,33 @@ func (p *Provider) Requests() []Request {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return slices.Clone(p.requests)
+}
+
+// Visits returns every request so far, on any route, oldest first. Nothing is read out of their bodies.
+func (p *Provider) Visits() []Request {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Clone(p.visits)
+}
+
+// Handle serves the paths that end in suffix with handler, ahead of p's own routes. Such a request is only a visit.
+func (p *Provider) Handle(suffix string, handler http.HandlerFunc) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.routes = append(p.routes, route{suffix, handler})
+}
+
+// visit records r, and returns the handler that was given for its path, if any.
+func (p *Provider) visit(r *http.Request, body []byte) http.HandlerFunc {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.visits = append(p.visits, received(r, body))
+	for _, route := range p.routes {
+		if strings.HasSuffix(r.URL.Path, route.suffix) {
+			return route.handler
+		}
+	}
+	return nil
 }
 
 // Keys returns the credentials that have come on any route, each once.
@@ -93,7 +137,21 @@ func (p *Provider) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	defer p.active.Done()
 
+	if r.Method == http.MethodConnect {
+		p.tunnel(w, r)
+		return
+	}
 	out := &output{w: w, gone: r.Context().Done()}
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequest))
+	if err != nil {
+		out.fail(Responses, http.StatusBadRequest, err.Error())
+		return
+	}
+	if handler := p.visit(r, body); handler != nil {
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		handler(w, r)
+		return
+	}
 	ends := func(suffix string) bool { return strings.HasSuffix(r.URL.Path, suffix) }
 	switch {
 	case ends("/api/hello"):
@@ -104,24 +162,19 @@ func (p *Provider) serve(w http.ResponseWriter, r *http.Request) {
 	case ends(":countTokens"):
 		out.json(http.StatusOK, geminiCount{InputTokens})
 	case ends("/messages"):
-		p.answer(out, r, Messages, writeMessage)
+		p.answer(out, r, body, Messages, writeMessage)
 	case ends("/responses"):
-		p.answer(out, r, Responses, writeResponse)
+		p.answer(out, r, body, Responses, writeResponse)
 	case ends("/chat/completions"):
-		p.answer(out, r, Chat, writeChat)
+		p.answer(out, r, body, Chat, writeChat)
 	case ends(":generateContent"), ends(":streamGenerateContent"):
-		p.answer(out, r, Gemini, writeGemini)
+		p.answer(out, r, body, Gemini, writeGemini)
 	default:
 		out.fail(Responses, http.StatusNotFound, "the stand-in has no such route")
 	}
 }
 
-func (p *Provider) answer(out *output, r *http.Request, api string, write func(*output, Reply)) {
-	body, err := io.ReadAll(http.MaxBytesReader(out.w, r.Body, maxRequest))
-	if err != nil {
-		out.fail(api, http.StatusBadRequest, err.Error())
-		return
-	}
+func (p *Provider) answer(out *output, r *http.Request, body []byte, api string, write func(*output, Reply)) {
 	request, stream, err := readRequest(api, r, body)
 	if err != nil {
 		out.fail(api, http.StatusBadRequest, err.Error())
@@ -137,11 +190,18 @@ func (p *Provider) answer(out *output, r *http.Request, api string, write func(*
 	if reply.ReroutedTo != "" {
 		out.w.Header().Set("Openai-Model", reply.ReroutedTo)
 	}
+	for line := range strings.Lines(reply.Headers) {
+		name, value, _ := strings.Cut(line, ":")
+		out.w.Header().Add(name, strings.TrimSpace(value))
+	}
 	if reply.RetrySoon {
 		out.w.Header().Set("Retry-After", "1")
 		out.w.Header().Set("Retry-After-Ms", "1")
 	}
 	switch {
+	case reply.Raw != "":
+		out.w.WriteHeader(cmp.Or(reply.Status, http.StatusOK))
+		_, _ = io.WriteString(out.w, reply.Raw)
 	case reply.Status != 0 && reply.Status != http.StatusOK:
 		out.fail(api, reply.Status, cmp.Or(reply.Message, http.StatusText(reply.Status)))
 	case reply.Hang && !stream:

@@ -18,6 +18,10 @@ type Reply struct {
 	Tool  *ToolCall // follows Text
 	// ReroutedTo goes in the header in which OpenAI names the model that really answered.
 	ReroutedTo string
+	// Headers are further headers of the response, one "Name: value" on each line.
+	Headers string
+	// Raw, unless empty, is the response's whole body, sent as it is with Status and Headers.
+	Raw string
 
 	// A Status other than 0 and 200 makes the reply an error in the provider's shape, with Message.
 	Status  int

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -21,13 +22,16 @@ const (
 
 // Request is one model request, as the provider saw it.
 type Request struct {
-	API         string
-	Path, Model string
-	Key         string // the credential that came, from any of the usual headers or the query
-	Body        []byte
-	Tools       []string // the names offered; a namespace gives those of its members
-	ToolResults int      // in the conversation so far
-	Effort      string
+	API          string
+	Path, Model  string
+	Method, Host string
+	Header       http.Header
+	Query        url.Values
+	Key          string // the credential that came, from any of the usual headers or the query
+	Body         []byte
+	Tools        []string // the names offered; a namespace gives those of its members, and a hosted tool its type
+	ToolResults  int      // in the conversation so far
+	Effort       string
 }
 
 // requestBody is the union of the four APIs' requests, as far as a script cares.
@@ -55,6 +59,7 @@ type effort struct {
 }
 
 type tool struct {
+	Type         string `json:"type"`
 	Name         string `json:"name"`
 	Function     *tool  `json:"function"`
 	Members      []tool `json:"tools"`
@@ -96,13 +101,17 @@ func readRequest(api string, r *http.Request, raw []byte) (request Request, stre
 	for _, item := range conversation {
 		body.Tools = append(body.Tools, item.Tools...)
 	}
-	return Request{
-		API: api, Path: r.URL.Path, Model: body.Model, Key: credential(r), Body: raw,
-		Tools:       toolNames(body.Tools),
-		ToolResults: toolResults(conversation),
-		Effort: cmp.Or(body.OutputConfig.Effort, body.Reasoning.Effort, body.ReasoningEffort,
-			body.GenerationConfig.ThinkingConfig.Level),
-	}, body.Stream, nil
+	request = received(r, raw)
+	request.API, request.Model = api, body.Model
+	request.Tools, request.ToolResults = toolNames(body.Tools), toolResults(conversation)
+	request.Effort = cmp.Or(body.OutputConfig.Effort, body.Reasoning.Effort, body.ReasoningEffort,
+		body.GenerationConfig.ThinkingConfig.Level)
+	return request, body.Stream, nil
+}
+
+// received returns what is known of a request on any route.
+func received(r *http.Request, body []byte) Request {
+	return Request{Method: r.Method, Host: r.Host, Path: r.URL.Path, Header: r.Header.Clone(), Query: r.URL.Query(), Key: credential(r), Body: body}
 }
 
 func credential(r *http.Request) string {
@@ -119,6 +128,8 @@ func toolNames(tools []tool) (names []string) {
 			names = append(names, toolNames(slices.Concat(t.Members, t.Declarations))...)
 		case t.Name != "":
 			names = append(names, t.Name)
+		case t.Type != "":
+			names = append(names, t.Type)
 		}
 	}
 	return names

@@ -23,7 +23,7 @@ import (
 	"github.com/modelpin/modelpin/seller"
 )
 
-func TestMain(m *testing.M) { live.Main(m) }
+func TestMain(m *testing.M) { live.Main(m, "acpprobe") }
 
 // newProvider has the model make each call in turn, and then greet.
 func newProvider(t *testing.T, calls ...standin.ToolCall) *standin.Provider {

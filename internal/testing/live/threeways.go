@@ -1,0 +1,195 @@
+package live
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/modelpin/modelpin/acp"
+	"github.com/modelpin/modelpin/driver"
+	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/standin"
+	"github.com/modelpin/modelpin/internal/testing/expect"
+	"github.com/modelpin/modelpin/seller"
+)
+
+// Way is how a set-up is run.
+type Way string
+
+// The ways. All but Alone go through acpprobe, which the package's TestMain must have Main build.
+const (
+	Alone     Way = "alone" // the agent with nothing of its profile, and only its model selected
+	Plain     Way = "plain"
+	Enforced  Way = "enforced"
+	Sandboxed Way = "sandboxed"
+)
+
+const jobTimeout = 3 * time.Minute
+
+// Setup is a user's agent, settings and job. In Env, Flags and the files' text, <url> stands for the stand-in's
+// base URL, <tls> for its HTTPS one, <ca> for the file of the authority behind that, <home> for the user's home
+// and <dir> for the job's folder.
+type Setup struct {
+	Adapter Adapter
+	Model   string // empty means the adapter's
+	Prompt  string // empty means a greeting
+	// Env is the user's whole environment, beside PATH and HOME.
+	Env []string
+	// Home and Job are the files in the user's home and in the job's folder, by path.
+	Home, Job map[string]string
+	// FirstParty has the stand-in answer for every HTTPS host, through the user's HTTPS_PROXY.
+	FirstParty bool
+	// Calls are the tools that the model calls, in turn, before it greets. Script, if set, answers in its place.
+	Calls  []standin.ToolCall
+	Script func(standin.Request) standin.Reply
+	// Prepare, if set, is given each run's stand-in before the agent starts.
+	Prepare func(*standin.Provider)
+	// AuthMethods are those that a client of the agent alone would sign in with.
+	AuthMethods []string
+	// Flags are further flags of acpprobe run. It has --permissions all unless they say otherwise.
+	Flags []string
+
+	// LostTools are the tools that hardening is known to take away, and LostHeaders the starts of such "Name: value" lines.
+	LostTools, LostHeaders []string
+	// VaryingHeaders differ from run to run even with the agent alone, so only their presence is compared.
+	VaryingHeaders []string
+	// Aside, if set, picks requests that are not compared, such as a call for a title that hardening saves.
+	Aside func(standin.Request) bool
+}
+
+// Run is what came of running a set-up one way.
+type Run struct {
+	Provider  *standin.Provider
+	Home, Dir string
+	Text      string         // the agent's reply
+	Receipt   seller.Receipt // zero for Alone
+	Log       string         // acpprobe's standard error, or why the agent alone failed
+}
+
+// ThreeWays runs s with the agent alone, plain, enforced, and in any further ways. Each run must complete, and
+// the provider must get the same credentials, headers, tools and cache marks, at the same place, every time.
+func ThreeWays(t *testing.T, s Setup, further ...Way) map[Way]Run {
+	t.Helper()
+	runs := map[Way]Run{}
+	for _, way := range append([]Way{Alone, Plain, Enforced}, further...) {
+		run := s.Run(t, way)
+		runs[way] = run
+		if !strings.Contains(run.Text, standin.Greeting) || way != Alone && run.Receipt.Outcome != engine.Completed {
+			t.Fatalf("%s: the job did not complete: %s: %s\nreply: %q\n%s", way, run.Receipt.Code, run.Receipt.Message, run.Text, run.Log)
+		}
+		if way != Alone {
+			expect.Equal(t, string(way)+": what the provider got, against the agent alone", s.seen(runs[Alone]), s.seen(run))
+		}
+	}
+	return runs
+}
+
+// Run runs s one way, with a new home, job folder and stand-in. It does not judge the outcome.
+func (s Setup) Run(t *testing.T, way Way) Run {
+	t.Helper()
+	provider, err := standin.Start(s.script())
+	expect.NoError(t, err)
+	t.Cleanup(provider.Close)
+	if s.Prepare != nil {
+		s.Prepare(provider)
+	}
+	run := Run{Provider: provider, Home: t.TempDir(), Dir: t.TempDir()}
+	secure, err := provider.ServeTLS()
+	expect.NoError(t, err)
+	authority, err := provider.WriteAuthority(t.TempDir())
+	expect.NoError(t, err)
+	fill := strings.NewReplacer("<url>", provider.URL(), "<tls>", secure, "<ca>", authority, "<home>", run.Home, "<dir>", run.Dir).Replace
+	for dir, files := range map[string]map[string]string{run.Home: s.Home, run.Dir: s.Job} {
+		for name, text := range files {
+			expect.NoError(t, standin.WriteFiles(dir, map[string]string{name: fill(text)}))
+		}
+	}
+	env := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + run.Home}
+	if s.FirstParty {
+		proxy, err := provider.PlayHosts(t.TempDir())
+		expect.NoError(t, err)
+		env = append(env, proxy...)
+	}
+	s.Env, s.Flags = append(env, each(s.Env, fill)...), each(s.Flags, fill)
+	s.Model, s.Prompt = cmp.Or(s.Model, s.Adapter.Model), cmp.Or(s.Prompt, "Say hello")
+	if way != Alone {
+		s.runThroughUs(t, way, &run)
+	} else if err := s.runAlone(t, &run); err != nil {
+		run.Log = err.Error()
+	}
+	return run
+}
+
+func each(list []string, change func(string) string) []string {
+	changed := make([]string, len(list))
+	for i, item := range list {
+		changed[i] = change(item)
+	}
+	return changed
+}
+
+func (s Setup) script() func(standin.Request) standin.Reply {
+	if s.Script != nil {
+		return s.Script
+	}
+	var made atomic.Int32
+	return func(r standin.Request) standin.Reply {
+		if len(r.Tools) > 0 && (s.Aside == nil || !s.Aside(r)) {
+			if i := int(made.Add(1)) - 1; i < len(s.Calls) {
+				return standin.Reply{Tool: &s.Calls[i]}
+			}
+		}
+		return standin.Reply{Text: standin.Greeting}
+	}
+}
+
+func (s Setup) runAlone(t *testing.T, run *Run) error {
+	ctx, cancel := context.WithTimeout(t.Context(), jobTimeout)
+	defer cancel()
+	agent, err := driver.Start(ctx, driver.Command{Args: s.Adapter.Profile(t).Command, Dir: run.Dir, Env: s.Env,
+		Dialect: driver.Dialect{AuthMethods: s.AuthMethods}})
+	if err != nil {
+		return err
+	}
+	var text strings.Builder
+	defer func() {
+		_ = agent.Close(ctx) // only the reply counts here
+		run.Text = text.String()
+	}()
+	// Enforced lets an agent that reads no model back be prompted.
+	session, err := agent.NewSession(ctx, driver.SessionOptions{Dir: run.Dir, Permissions: driver.PermitAll, Enforced: true})
+	if err != nil {
+		return err
+	}
+	bound, err := session.Bind(ctx, engine.Selection{Model: s.Model})
+	if err != nil {
+		return err
+	}
+	_, err = bound.Prompt(ctx, s.Prompt, func(update *acp.Update) { text.Write(update.Text) })
+	return err
+}
+
+func (s Setup) runThroughUs(t *testing.T, way Way, run *Run) {
+	t.Helper()
+	profile := s.Adapter.Profile(t)
+	args := slices.Concat(
+		[]string{"run", "--json", "--agent", profile.Name, "--model", s.Model, "--permissions", "all", "--timeout", jobTimeout.String()},
+		map[Way][]string{Enforced: {"--enforce"}, Sandboxed: {"--sandbox"}}[way], s.Flags, []string{s.Prompt, "--"}, profile.Command)
+	cmd := exec.CommandContext(t.Context(), Binary("acpprobe"), args...)
+	var log bytes.Buffer
+	cmd.Dir, cmd.Env, cmd.Stderr = run.Dir, s.Env, &log
+	out, err := cmd.Output()
+	if json.Unmarshal(out, &run.Receipt) != nil {
+		t.Fatalf("%s: acpprobe gave no receipt (%v): %s%s", way, err, out, &log)
+	}
+	run.Text, run.Log = run.Receipt.Text, log.String()
+}
