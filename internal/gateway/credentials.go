@@ -32,28 +32,28 @@ func (g *Gateway) authenticate(r *http.Request) (path string, ok bool) {
 func (g *Gateway) address(out *http.Request, path string, protocol api) {
 	query := out.URL.Query()
 	out.Header.Del(TokenHeader)
-	if g.config.Key != "" || g.isToken(query.Get("key")) {
+	if g.config.Provider.Key != "" || g.isToken(query.Get("key")) {
 		query.Del("key")
 	}
 	for _, name := range keyHeaders {
-		if g.config.Key != "" || strings.Contains(out.Header.Get(name), g.token) {
+		if g.config.Provider.Key != "" || strings.Contains(out.Header.Get(name), g.token) {
 			out.Header.Del(name)
 		}
 	}
-	switch key := g.config.Key; {
+	switch key := g.config.Provider.Key; {
 	case key == "":
-	case protocol == messages && !g.config.Bearer:
+	case protocol == messages && !g.config.Provider.Bearer:
 		out.Header.Set("X-Api-Key", key)
-	case protocol == gemini && !g.config.Bearer:
+	case protocol == gemini && !g.config.Provider.Bearer:
 		out.Header.Set("X-Goog-Api-Key", key)
 	default:
 		out.Header.Set("Authorization", "Bearer "+key)
 	}
-	for name, values := range g.config.Header {
+	for name, values := range g.config.Provider.Header {
 		out.Header[http.CanonicalHeaderKey(name)] = values
 	}
 
-	target := *g.config.Upstream
+	target := *g.upstream
 	for name, values := range target.Query() {
 		query[name] = values
 	}

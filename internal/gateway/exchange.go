@@ -23,6 +23,7 @@ type exchange struct {
 	gateway *Gateway
 	ctx     context.Context
 	route   route
+	arrival *arrival
 	wire    engine.Wire
 	model   string // as requested
 	own     bool   // model is the job's, not merely permitted
@@ -126,7 +127,9 @@ func (x *exchange) note(said facts) error {
 		usage := readUsage(x.route.api, data)
 		for i, count := range usage.fields() {
 			if *count != nil && **count >= 0 {
-				x.gateway.ledger.count(i, **count-x.usage[i])
+				var more Report
+				*more.Usage.fields()[i] = new(**count - x.usage[i])
+				x.gateway.tally.add(more)
 				x.usage[i] = **count
 			}
 		}
@@ -147,8 +150,8 @@ func (x *exchange) verify(models []string) error {
 		if err := x.wire.VerifyResponse(x.model, clip(model)); err != nil {
 			x.failed = true
 			x.gateway.logger.Warn("the gateway cut off a response", "reason", err.Error())
-			x.gateway.ledger.violate(err)
-			if tell := x.gateway.config.OnViolation; tell != nil {
+			x.gateway.tally.violate(err)
+			if tell := x.gateway.config.OnStop; tell != nil {
 				tell(err)
 			}
 			return err
@@ -160,7 +163,7 @@ func (x *exchange) verify(models []string) error {
 
 func (x *exchange) succeed() {
 	if x.own && !x.served && !x.failed {
-		x.gateway.ledger.serve()
+		x.arrival.serve()
 	}
 	x.served = true
 }
@@ -173,7 +176,7 @@ func (x *exchange) fail(reason string) {
 	x.failed = true
 	x.gateway.logger.Warn("the provider failed", "reason", reason)
 	if x.own {
-		x.gateway.ledger.fail(x.gateway.secrets.HideString(reason))
+		x.arrival.fail(failure{clause: x.gateway.secrets.HideString(reason)})
 	}
 }
 

@@ -216,7 +216,7 @@ func FuzzAStreamIsPassedWholeOrCutOff(f *testing.F) {
 		if !strings.HasPrefix(text, string(got)) || err == nil && string(got) != text {
 			t.Errorf("%q became %q", text, got)
 		}
-		if errors.Is(err, engine.ModelChanged) != (x.gateway.Report().Traffic.Violation != nil) {
+		if errors.Is(err, engine.ModelChanged) != (x.gateway.tally.violation != nil) {
 			t.Errorf("%q ended with %v, and the report differs", text, err)
 		}
 	})

@@ -4,9 +4,6 @@ package gateway
 
 import (
 	"context"
-	"crypto/rand"
-	"errors"
-	"fmt"
 	"io"
 	"log"
 	"net"
@@ -18,23 +15,32 @@ import (
 	"golang.org/x/exp/slog"
 
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/budget"
 	"github.com/modelpin/modelpin/internal/secret"
 )
 
 // Config says where a gateway forwards to.
 type Config struct {
-	Token string // without which the gateway serves nobody
-	// Upstream is the provider's base URL. The agent's path is appended to it, and its query is kept.
-	Upstream *url.URL
-	// Key replaces the job's token. If it is empty, the agent's own credentials are passed on.
-	Key    string
-	Bearer bool        // Key goes in an Authorization header, whatever the protocol
-	Header http.Header // set on every request
-	// OnViolation, if not nil, is called for each response that is cut off, on that request's
-	// goroutine and before the agent hears of it. It must not call Close.
+	Token    string       // the gateway serves nobody who lacks it
+	Provider Provider     // its URL has passed ParseUpstream
+	Env      []string     // the job's environment, which names proxies and certificate files
+	Logger   *slog.Logger // may be nil
+	Limits   Limits
+	// OnStop, if not nil, is called when the job must be cancelled: a response named another model, a limit is
+	// reached, or the agent keeps asking a provider that keeps failing. It runs on a request's goroutine, before the
+	// agent hears of the cause, and may be called more than once. It must not block or call Close.
+	OnStop func(error)
+
+	// Provider and OnStop replace these.
+	Upstream    *url.URL
+	Key         string
+	Bearer      bool
+	Header      http.Header
 	OnViolation func(error)
-	Logger      *slog.Logger // may be nil
 }
+
+// Limits are what a job may spend.
+type Limits = budget.Limits
 
 // Gateway is a running proxy for one agent. Its methods are safe for concurrent use.
 type Gateway struct {
@@ -47,40 +53,30 @@ type Gateway struct {
 	transport *http.Transport
 	cancel    context.CancelFunc
 	active    sync.WaitGroup
-	ledger    ledger
+	tally     tally
+	upstream  *url.URL
+	whole     *Window
 
 	mu     sync.Mutex
-	wire   engine.Wire
+	wires  []engine.Wire
 	closed bool
 }
 
 // quiet takes net/http's own remarks, which would go to the process's standard error.
 var quiet = log.New(io.Discard, "", 0)
 
-// Start serves on a free loopback port until Close. Every model is permitted until Permit says otherwise.
-func Start(config Config) (*Gateway, error) {
-	if config.Upstream == nil {
-		return nil, errors.New("it has no upstream")
-	}
-	listener, err := net.Listen("tcp", Host+":0")
-	if err != nil {
-		return nil, fmt.Errorf("listen on loopback: %w", err)
-	}
-	config.Token = rand.Text()
-	return Serve(listener, config), nil
-}
-
 // Serve serves on listener until Close, which closes it.
 func Serve(listener net.Listener, config Config) *Gateway {
+	if config.Upstream != nil {
+		config.Provider = Provider{URL: config.Upstream.String(), Key: config.Key, Bearer: config.Bearer, Header: config.Header}
+		config.OnStop = config.OnViolation
+	}
 	ctx, cancel := context.WithCancel(context.Background())
 	g := &Gateway{config: config, origin: "http://" + listener.Addr().String(), token: config.Token, cancel: cancel}
-	g.secrets.Add(config.Key)
-	for _, fields := range []map[string][]string{config.Header, config.Upstream.Query()} {
-		for name, values := range fields {
-			if secret.Named(name) && len(values) > 0 {
-				g.secrets.Add(values[0])
-			}
-		}
+	g.upstream, _ = url.Parse(config.Provider.URL) // the caller has checked it
+	g.whole, g.tally.legacy = g.Watch(), []*Report{{}}
+	for _, key := range config.Provider.Secrets() {
+		g.secrets.Add(key)
 	}
 	g.logger = g.secrets.Logger(config.Logger)
 	g.transport = &http.Transport{
@@ -101,18 +97,16 @@ func Serve(listener net.Listener, config Config) *Gateway {
 
 // Endpoint returns what to give the agent.
 func (g *Gateway) Endpoint() Endpoint {
-	return Endpoint{Origin: g.origin, Token: g.token, Keyed: g.config.Key != ""}
+	return Endpoint{Origin: g.origin, Token: g.token, Keyed: g.config.Provider.Key != ""}
 }
 
-// Permit sets the models that requests may name from now on.
-func (g *Gateway) Permit(wire engine.Wire) {
+// Permit sets the models that requests may name from now on. A request is the job's own if any wire pins
+// its model. With no wire, as at the start, every model is permitted.
+func (g *Gateway) Permit(wires ...engine.Wire) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.wire = wire
+	g.wires = wires
 }
-
-// Report returns what the gateway has seen so far. After Close, it is final.
-func (g *Gateway) Report() Report { return g.ledger.report() }
 
 // Close ends every request, upstream too, and waits until each is accounted for. It may be called again.
 func (g *Gateway) Close() {
@@ -126,11 +120,11 @@ func (g *Gateway) Close() {
 }
 
 // enter admits a request unless the gateway is closed. The caller then owes active a Done.
-func (g *Gateway) enter() (wire engine.Wire, open bool) {
+func (g *Gateway) enter() (_ permitted, open bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if !g.closed {
 		g.active.Add(1)
 	}
-	return g.wire, !g.closed
+	return g.wires, !g.closed
 }

@@ -1,7 +1,9 @@
 package gateway
 
 import (
+	"crypto/rand"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -47,10 +49,12 @@ func newRig(t testing.TB, provider http.HandlerFunc, changes ...func(*Config)) *
 	for _, change := range changes {
 		change(&config)
 	}
-	var err error
-	if r.Gateway, err = Start(config); err != nil {
+	listener, err := net.Listen("tcp", Host+":0")
+	if err != nil {
 		t.Fatal(err)
 	}
+	config.Token = rand.Text()
+	r.Gateway = Serve(listener, config)
 	t.Cleanup(r.Close)
 	r.Permit(engine.Wire{ID: "big"})
 	return r

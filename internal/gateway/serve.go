@@ -10,15 +10,13 @@ import (
 	"slices"
 	"strings"
 	"sync"
-
-	"github.com/modelpin/modelpin/engine"
 )
 
 // maxBody bounds a request, a response that is not a stream, one event, and the events before a stream names its model.
 const maxBody = 64 << 20
 
 func (g *Gateway) serve(w http.ResponseWriter, r *http.Request) {
-	wire, open := g.enter()
+	wires, open := g.enter()
 	if !open {
 		panic(http.ErrAbortHandler)
 	}
@@ -37,42 +35,44 @@ func (g *Gateway) serve(w http.ResponseWriter, r *http.Request) {
 		g.refuseRoute(r.Method, path)
 		refuse(w, route.api, http.StatusBadRequest, "the gateway does not know this route, so it was not forwarded")
 	default:
-		g.admit(w, r, path, route, wire)
+		g.admit(w, r, path, route, wires)
 	}
 }
 
 func (g *Gateway) refuseRoute(method, path string) {
 	name := clip(strings.ReplaceAll(method+" "+path, g.token, "TOKEN"))
 	g.logger.Warn("the gateway refused a route", "route", name)
-	g.ledger.refuseRoute(name)
+	g.tally.add(Report{RefusedRoutes: []string{name}})
 }
 
 // admit reads a request for a known route, and forwards it unless it names a forbidden model.
-func (g *Gateway) admit(w http.ResponseWriter, r *http.Request, path string, route route, wire engine.Wire) {
+func (g *Gateway) admit(w http.ResponseWriter, r *http.Request, path string, route route, wires permitted) {
+	x := &exchange{gateway: g, ctx: r.Context(), route: route}
+	if route.spends {
+		x.arrival = g.tally.arrive()
+		defer x.arrival.leave()
+	}
 	body, err := readBody(w, r)
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		if route.spends {
-			g.ledger.arrive("")
-		}
 		refuse(w, route.api, http.StatusRequestEntityTooLarge, "the request is larger than 64 MiB")
 		return
 	} else if err != nil {
 		refuse(w, route.api, http.StatusBadRequest, "the request's body broke off")
 		return
 	}
-	x := &exchange{gateway: g, ctx: r.Context(), route: route, wire: wire}
 	if route.spends {
 		models, err := requestedModels(r, route, body)
 		if err != nil {
-			g.block(w, route, unreadableModel, fmt.Sprintf("the request was blocked, since its model cannot be read: %v", err))
+			x.block(w, unreadableModel, fmt.Sprintf("the request was blocked, since its model cannot be read: %v", err))
 			return
 		}
-		if i := slices.IndexFunc(models, func(model string) bool { return !wire.Permits(model) }); i >= 0 {
-			g.block(w, route, models[i], fmt.Sprintf("this job is pinned to %q, so the request for %q was blocked", wire, models[i]))
+		if i := slices.IndexFunc(models, func(model string) bool { return !wires.permits(model) }); i >= 0 {
+			x.block(w, models[i], fmt.Sprintf("this job is pinned to %s, so the request for %q was blocked", wires, models[i]))
 			return
 		}
-		x.model, x.own = models[0], !wire.Known() || wire.Pins(models[0])
-		g.ledger.arrive(x.model)
+		x.model = models[0]
+		x.wire, x.own = wires.find(x.model)
+		g.tally.add(Report{Models: []Count{{Model: x.model, Requests: 1}}})
 	}
 	defer x.leave()
 	proxy := httputil.ReverseProxy{
@@ -86,9 +86,11 @@ func (g *Gateway) admit(w http.ResponseWriter, r *http.Request, path string, rou
 	proxy.ServeHTTP(w, r)
 }
 
-func (g *Gateway) block(w http.ResponseWriter, route route, model, message string) {
+func (x *exchange) block(w http.ResponseWriter, model, message string) {
+	g, route := x.gateway, x.route
 	g.logger.Warn("the gateway blocked a request", "reason", message)
-	g.ledger.block(model)
+	x.arrival.block(clip(model))
+	g.tally.add(Report{Models: []Count{{Model: clip(model), Blocked: 1}}})
 	refuse(w, route.api, http.StatusBadRequest, message)
 }
 

@@ -21,6 +21,13 @@ func (u *Usage) fields() [usageFields]**int64 {
 	return [...]**int64{&u.InputTokens, &u.OutputTokens, &u.ReasoningTokens, &u.CacheReadTokens, &u.CacheWriteTokens}
 }
 
+func (u Usage) plus(more Usage) Usage {
+	for i, field := range u.fields() {
+		*field = sum(*field, *more.fields()[i])
+	}
+	return u
+}
+
 // counts is one response's usage in all the APIs' spellings. A later event replaces the counts that it repeats.
 type counts struct {
 	Input         *int64   `json:"input_tokens"`

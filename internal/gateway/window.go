@@ -1,0 +1,187 @@
+package gateway
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/modelpin/modelpin/engine"
+)
+
+// tally is all that a gateway remembers of its requests. One lock guards it and its windows.
+type tally struct {
+	mu        sync.Mutex
+	arrivals  int       // model requests so far, which also numbers them
+	windows   []*Window // those that have not ended
+	report    Report    // since the last Take
+	violation error
+	limit     error
+
+	legacy []*Report
+}
+
+// Take returns what the gateway has seen since the last call, so that everything is in exactly one report.
+// A request is counted when it is forwarded, and its tokens and cost when its response ends. After Close, none is open.
+func (g *Gateway) Take() Report {
+	t := &g.tally
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	report := t.report
+	t.report = Report{}
+	return report
+}
+
+func (t *tally) add(more Report) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.report.add(more)
+	for _, report := range t.legacy {
+		report.add(more)
+	}
+}
+
+func (t *tally) violate(err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.violation == nil {
+		t.violation = err
+	}
+}
+
+// Window follows the model requests that arrive during one turn. Its methods are safe for concurrent use.
+type Window struct {
+	tally    *tally
+	traffic  engine.Traffic
+	last     int           // the number of the request that traffic's failure, or its lack of one, is about
+	open     int           // requests that have arrived and not left
+	idle     chan struct{} // closed when open falls to zero, if Answered waits for that
+	answered bool
+}
+
+// Watch opens a window on the requests that arrive from now on. Windows may overlap. The caller must End it.
+func (g *Gateway) Watch() *Window {
+	t := &g.tally
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	w := &Window{tally: t}
+	t.windows = append(t.windows, w)
+	return w
+}
+
+// Traffic returns what has become of the window's requests so far. It may be called after End and after Close.
+func (w *Window) Traffic() engine.Traffic {
+	w.tally.mu.Lock()
+	defer w.tally.mu.Unlock()
+	traffic := w.traffic
+	traffic.Blocked = slices.Clone(traffic.Blocked)
+	traffic.Violation, traffic.Limit = w.tally.violation, w.tally.limit
+	return traffic
+}
+
+// disconnectDelay is how long after an agent's result we may hear of a connection that it closed before.
+const disconnectDelay = 50 * time.Millisecond
+
+// Answered says that the turn has its result, or is about to be cancelled. A request that the agent drops
+// from now on is no stall. If one is open, Answered first waits a moment for a disconnect that is on its way.
+func (w *Window) Answered() {
+	w.tally.mu.Lock()
+	defer w.tally.mu.Unlock()
+	if w.open > 0 {
+		if w.idle == nil {
+			w.idle = make(chan struct{})
+		}
+		idle := w.idle
+		w.tally.mu.Unlock()
+		select {
+		case <-idle:
+		case <-time.After(disconnectDelay):
+		}
+		w.tally.mu.Lock()
+	}
+	w.answered = true
+}
+
+// End keeps later requests out of the window. It may be called again.
+func (w *Window) End() {
+	w.tally.mu.Lock()
+	defer w.tally.mu.Unlock()
+	w.tally.windows = slices.DeleteFunc(w.tally.windows, func(other *Window) bool { return other == w })
+}
+
+// arrival is one model request, as the windows that were open when it arrived know it.
+type arrival struct {
+	tally   *tally
+	number  int
+	windows []*Window
+	served  bool
+}
+
+// arrive counts a model request. The caller must call leave.
+func (t *tally) arrive() *arrival {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.arrivals++
+	for _, w := range t.windows {
+		w.traffic.Arrived++
+		w.open++
+	}
+	return &arrival{tally: t, number: t.arrivals, windows: slices.Clone(t.windows)}
+}
+
+func (a *arrival) tell(change func(*Window)) {
+	a.tally.mu.Lock()
+	defer a.tally.mu.Unlock()
+	for _, w := range a.windows {
+		change(w)
+	}
+}
+
+func (a *arrival) block(model string) {
+	a.tell(func(w *Window) { w.traffic.Blocked = addName(w.traffic.Blocked, model) })
+}
+
+// serve notes that a request for the job's model has its whole answer.
+func (a *arrival) serve() {
+	if !a.served {
+		a.served = true
+		a.tell(func(w *Window) {
+			w.traffic.Served++
+			w.conclude(a.number, failure{})
+		})
+	}
+}
+
+// withdraw takes back serve, for a response that goes wrong after what looked like its end.
+func (a *arrival) withdraw() {
+	if a.served {
+		a.served = false
+		a.tell(func(w *Window) { w.traffic.Served-- })
+	}
+}
+
+// fail notes why a request for the job's model has no whole answer.
+func (a *arrival) fail(f failure) {
+	a.withdraw()
+	a.tell(func(w *Window) {
+		if f.reason != engine.ReasonStalled || !w.answered {
+			w.conclude(a.number, f)
+		}
+	})
+}
+
+func (a *arrival) leave() {
+	a.tell(func(w *Window) {
+		if w.open--; w.open == 0 && w.idle != nil {
+			close(w.idle)
+			w.idle = nil
+		}
+	})
+}
+
+// conclude notes how a request ended, unless one that arrived later has ended already.
+func (w *Window) conclude(number int, f failure) {
+	if number >= w.last {
+		w.last = number
+		w.traffic.UpstreamFailure, w.traffic.Reason, w.traffic.RetryAfter = f.clause, f.reason, f.retryAfter
+	}
+}
