@@ -22,6 +22,9 @@ type Dialect struct {
 	EffortInModel bool
 	// SelfListed is a model that the agent offers only because its environment was made to list it.
 	SelfListed string
+	// StartModel is the model that the agent was given at its start, since it may have no selector.
+	// Such an agent reads nothing back, so it runs only behind a gateway.
+	StartModel string
 	// LeftOut names what the agent would have used by itself but runs without, such as the settings in the job's folder.
 	LeftOut []string
 	// Wire returns the ids that may go with a bound model. Nil means that model alone.
