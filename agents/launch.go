@@ -7,11 +7,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/modelpin/modelpin/driver"
 	"github.com/modelpin/modelpin/engine"
 	"github.com/modelpin/modelpin/internal/gateway"
 	"github.com/modelpin/modelpin/internal/proc"
+	"github.com/modelpin/modelpin/internal/profilefile"
 )
 
 // tokenVariable holds the gateway's token for an agent whose settings name a variable.
@@ -22,6 +24,21 @@ type launch struct {
 	Request
 	via gateway.Endpoint // zero unless the job is enforced
 	out driver.Command
+
+	file      *profilefile.File
+	userFiles sync.Map                    // of profilefile.Tree, by name
+	jobFiles  map[string]profilefile.Tree // the copies that the agent gets
+	hasFolder bool
+
+	failOnce sync.Once
+	err      error
+}
+
+// fail keeps the first error, which refuses the job.
+func (l *launch) fail(err error) {
+	if err != nil {
+		l.failOnce.Do(func() { l.err = err })
+	}
 }
 
 func (l *launch) enforced() bool { return l.via.Origin != "" }
@@ -62,20 +79,32 @@ func (l *launch) folder(variable string, path ...string) string {
 	return cmp.Or(l.getenv(variable), filepath.Join(cmp.Or(l.getenv("HOME"), home), filepath.Join(path...)))
 }
 
-// writeScratch writes a file that lasts as long as the job, and returns its path.
+func (l *launch) scratch() (string, error) {
+	if l.Scratch == nil {
+		return "", unwritable(errors.New("the request has no Scratch"))
+	}
+	dir, err := l.Scratch()
+	return dir, unwritable(err)
+}
+
+// writeScratch writes a file that lasts as long as the job, and returns its path. It follows no link out of the
+// scratch folder, where a running agent may have put one since an earlier plan.
 func (l *launch) writeScratch(name string, text []byte) (string, error) {
-	dir, err := "", errors.New("the request has no Scratch")
-	if l.Scratch != nil {
-		dir, err = l.Scratch()
+	dir, err := l.scratch()
+	if err != nil {
+		return "", err
 	}
-	path := filepath.Join(dir, filepath.FromSlash(name))
-	if err == nil {
-		err = os.MkdirAll(filepath.Dir(path), 0o700)
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return "", unwritable(err)
 	}
-	if err == nil {
-		err = os.WriteFile(path, text, 0o600)
+	defer func() { _ = root.Close() }()
+	name = filepath.FromSlash(name)
+	if err = root.MkdirAll(filepath.Dir(name), 0o700); err == nil {
+		_ = root.Remove(name) // it may have become a link or a pipe
+		err = root.WriteFile(name, text, 0o600)
 	}
-	return path, unwritable(err)
+	return filepath.Join(dir, name), unwritable(err)
 }
 
 func unwritable(err error) error {

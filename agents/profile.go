@@ -1,17 +1,21 @@
 // Package agents holds one profile for each kind of ACP agent: its command, what it reports, how to
-// keep it on its model, and how to point it at a gateway. Profiles give no verdicts.
+// keep it on its model, and how to point it at a gateway. A profile is a TOML file: [Load] reads
+// your own, and [ByName] finds a built-in one. Profiles give no verdicts.
 //
-// No profile makes the requested model the agent's start-up model. The agent would then offer it and
-// read it back whether or not it exists.
+// No profile makes the requested model the start-up model of an agent that has a selector. The agent would
+// then offer it and read it back whether or not it exists.
 package agents
 
 import (
+	"cmp"
 	"os"
 	"slices"
 
 	"github.com/modelpin/modelpin/driver"
 	"github.com/modelpin/modelpin/engine"
 	"github.com/modelpin/modelpin/internal/gateway"
+	"github.com/modelpin/modelpin/internal/inside"
+	"github.com/modelpin/modelpin/internal/profilefile"
 )
 
 // Profile describes a kind of agent. The zero value is the generic profile, with no command.
@@ -24,11 +28,30 @@ type Profile struct {
 	// Evidence is the best that a job can reach without the gateway. EvidenceNone means that the
 	// agent runs a named model only with it.
 	Evidence engine.Evidence
+	Grade    Grade
+	// Programs are the further commands that the agent starts, and Mounts the further paths that it reads.
+	// The sandbox shows both.
+	Programs, Mounts []string
 
+	switches
+	file *profilefile.File
 	// provider finds where the agent would send its requests. Nothing in the job's folder has a say.
 	provider func(*launch) (gateway.Provider, error)
 	plan     func(*launch) error
 }
+
+// switches lets this module run a profile with its test switches.
+type switches = inside.Holder
+
+// Grade says how much has been proved of a profile. That of a user's own file is its author's word.
+type Grade string
+
+// The grades, best first.
+const (
+	Hardened Grade = "hardened" // fronted, and its ways of leaving a model are turned off and audited
+	Fronted  Grade = "fronted"  // the real agent has completed a job behind the gateway
+	Listed   Grade = "listed"   // only its command is known
+)
 
 // Request is what a profile needs to know of a job.
 type Request struct {
@@ -49,17 +72,24 @@ type Request struct {
 	// Sandboxed says that the agent will run in modelpin's sandbox. It then has a new home, and gets only
 	// the variables that the profile sets.
 	Sandboxed bool
+	// SandboxHome is that home if it outlasts the job. The sandbox shows it at the same path.
+	SandboxHome string
 }
 
 // Plan returns how to start the agent for request, for driver.Start. It changes none of the user's files.
 func (p Profile) Plan(request Request) (driver.Command, error) {
-	if p.plan == nil {
-		p.provider, p.plan = providerOfGeneric, planGeneric
-	}
 	if request.Env == nil {
 		request.Env = os.Environ()
 	}
-	l := &launch{Request: request, out: driver.Command{Args: slices.Clone(p.Command), Dir: request.Dir, Env: slices.Clone(request.Env)}}
+	l := &launch{
+		Request: request, file: cmp.Or(p.file, &profilefile.File{}), jobFiles: map[string]profilefile.Tree{},
+		out: driver.Command{Args: slices.Clone(p.Command), Dir: request.Dir, Env: slices.Clone(request.Env)},
+	}
+	if p.plan == nil && p.provider == nil && !l.file.KnowsGateway() {
+		p.provider, p.plan = providerOfGeneric, planGeneric
+	} else if p.provider == nil {
+		p.provider = providerOfTable
+	}
 	if request.Gateway != nil {
 		var err error
 		if request.Gateway.Provider, err = p.provider(l); err != nil {
@@ -68,19 +98,9 @@ func (p Profile) Plan(request Request) (driver.Command, error) {
 		l.via = request.Gateway.Endpoint()
 		l.bypassProxy()
 	}
-	err := p.plan(l)
-	return l.out, err
-}
-
-// All returns the profiles of the real agents, by name.
-func All() []Profile { return []Profile{Claude(), Codex(), Gemini(), OpenCode(), Qwen()} }
-
-// ByName returns the profile of that exact name, which may be "generic".
-func ByName(name string) (Profile, bool) {
-	for _, profile := range append(All(), Generic()) {
-		if profile.Name == name {
-			return profile, true
-		}
+	if l.applyTables(); l.err == nil && p.plan != nil {
+		l.fail(p.plan(l))
 	}
-	return Profile{}, false
+	l.writeFolder()
+	return l.out, l.err
 }
