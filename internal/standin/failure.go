@@ -21,7 +21,11 @@ func (o *output) fail(api string, status int, message string) {
 	switch api {
 	case Messages:
 		body.Type = "error"
-	case Gemini:
+	case Bedrock:
+		o.w.Header().Set("X-Amzn-Errortype", bedrockException(status))
+		o.json(status, bedrockFailure{message})
+		return
+	case Gemini, Vertex:
 		body.Error = failureDetail{Code: status, Status: rpcStatus, Message: message}
 	}
 	o.json(status, body)

@@ -13,6 +13,7 @@ type output struct {
 	gone   <-chan struct{}
 	serial int // of the request; agents merge messages and tool calls that share an id
 	stream bool
+	framed bool // events go in AWS's frames
 }
 
 func (o *output) id(prefix string) string { return fmt.Sprintf("%s_standin%06d", prefix, o.serial) }
@@ -28,12 +29,17 @@ func (o *output) json(status int, value any) {
 func (o *output) event(name string, value any) { o.rawEvent(name, encode(value)) }
 
 func (o *output) rawEvent(name string, data []byte) {
+	defer func() { _ = http.NewResponseController(o.w).Flush() }()
+	if o.framed {
+		o.w.Header().Set("Content-Type", "application/vnd.amazon.eventstream")
+		_, _ = o.w.Write(BedrockEvent(data))
+		return
+	}
 	o.w.Header().Set("Content-Type", "text/event-stream")
 	if name != "" {
 		_, _ = fmt.Fprintf(o.w, "event: %s\n", name)
 	}
 	_, _ = fmt.Fprintf(o.w, "data: %s\n\n", data)
-	_ = http.NewResponseController(o.w).Flush()
 }
 
 func encode(value any) []byte {

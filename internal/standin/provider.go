@@ -1,6 +1,6 @@
 // Package standin is a model provider on loopback whose answers come from a script. It speaks enough of
-// Anthropic Messages, OpenAI Responses, Chat Completions and Gemini for a real agent to complete a turn,
-// and remembers what it was asked: that is the ground truth of which model an agent runs on.
+// Anthropic Messages, OpenAI Responses, Chat Completions, Gemini and the clouds for a real agent to complete a
+// turn, and remembers what it was asked: that is the ground truth of which model an agent runs on.
 package standin
 
 import (
@@ -155,14 +155,27 @@ func (p *Provider) serve(w http.ResponseWriter, r *http.Request) {
 	ends := func(suffix string) bool { return strings.HasSuffix(r.URL.Path, suffix) }
 	switch {
 	case ends("/api/hello"):
+	case r.Method == http.MethodGet && ends("/inference-profiles"):
+		listInferenceProfiles(out)
 	case r.Method != http.MethodPost:
 		out.fail(Responses, http.StatusNotFound, "the stand-in has no such route")
-	case ends("/messages/count_tokens"):
+	case ends("/token"):
+		grantGoogleToken(out)
+	case ends("/count-tokens"):
+		out.json(http.StatusOK, struct {
+			Tokens int `json:"inputTokens"`
+		}{InputTokens})
+	case ends("/messages/count_tokens"), ends("/count-tokens:rawPredict"):
 		out.json(http.StatusOK, messageUsage{Input: InputTokens})
 	case ends(":countTokens"):
 		out.json(http.StatusOK, geminiCount{InputTokens})
 	case ends("/messages"):
 		p.answer(out, r, body, Messages, writeMessage)
+	case ends("/invoke"), ends("/invoke-with-response-stream"):
+		out.framed = true
+		p.answer(out, r, body, Bedrock, writeMessage)
+	case ends(":rawPredict"), ends(":streamRawPredict"):
+		p.answer(out, r, body, Vertex, writeMessage)
 	case ends("/responses"):
 		p.answer(out, r, body, Responses, writeResponse)
 	case ends("/chat/completions"):
@@ -186,7 +199,7 @@ func (p *Provider) answer(out *output, r *http.Request, body []byte, api string,
 	p.mu.Unlock()
 
 	reply := p.script(request)
-	reply.Model = cmp.Or(reply.Model, request.Model)
+	reply.Model = cmp.Or(reply.Model, request.answeredAs())
 	if reply.ReroutedTo != "" {
 		out.w.Header().Set("Openai-Model", reply.ReroutedTo)
 	}

@@ -2,6 +2,7 @@ package standin
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -10,6 +11,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/modelpin/modelpin/internal/modelid"
 )
 
 // The values of Request.API.
@@ -18,6 +21,8 @@ const (
 	Responses = "responses"
 	Chat      = "chat"
 	Gemini    = "gemini"
+	Bedrock   = "bedrock"
+	Vertex    = "vertex" // Foundry speaks Messages
 )
 
 // Request is one model request, as the provider saw it.
@@ -25,6 +30,7 @@ type Request struct {
 	API          string
 	Path, Model  string
 	Method, Host string
+	Target       string // the path and the query, escaped as they came
 	Header       http.Header
 	Query        url.Values
 	Key          string // the credential that came, from any of the usual headers or the query
@@ -34,7 +40,15 @@ type Request struct {
 	Effort       string
 }
 
-// requestBody is the union of the four APIs' requests, as far as a script cares.
+// answeredAs returns the name under which r's model answers. A cloud gives the maker's.
+func (r Request) answeredAs() string {
+	if r.API == Bedrock || r.API == Vertex {
+		return modelid.Maker(r.Model)
+	}
+	return r.Model
+}
+
+// requestBody is the union of the APIs' requests, as far as a script cares.
 type requestBody struct {
 	Model  string `json:"model"`
 	Stream bool   `json:"stream"`
@@ -92,7 +106,16 @@ func readRequest(api string, r *http.Request, raw []byte) (request Request, stre
 	if err := json.Unmarshal(raw, &body, jsontext.AllowInvalidUTF8(true)); err != nil {
 		return Request{}, false, fmt.Errorf("the stand-in cannot read this request: %w", err)
 	}
-	if api == Gemini {
+	switch api {
+	case Bedrock:
+		if body.Model != "" || body.Stream {
+			return Request{}, false, errors.New("malformed input request: Bedrock takes the model and the streaming from the path")
+		}
+		body.Model, body.Stream = bedrockModel(r.URL.Path), strings.HasSuffix(r.URL.Path, "-stream")
+	case Vertex:
+		_, call, _ := strings.Cut(r.URL.Path, "/models/")
+		body.Model, _, _ = strings.Cut(call, ":")
+	case Gemini:
 		_, call, _ := strings.Cut(r.URL.Path, "/models/")
 		body.Model, _, _ = strings.Cut(call, ":")
 		body.Stream = strings.HasSuffix(call, ":streamGenerateContent")
@@ -111,7 +134,7 @@ func readRequest(api string, r *http.Request, raw []byte) (request Request, stre
 
 // received returns what is known of a request on any route.
 func received(r *http.Request, body []byte) Request {
-	return Request{Method: r.Method, Host: r.Host, Path: r.URL.Path, Header: r.Header.Clone(), Query: r.URL.Query(), Key: credential(r), Body: body}
+	return Request{Method: r.Method, Host: r.Host, Target: r.URL.RequestURI(), Path: r.URL.Path, Header: r.Header.Clone(), Query: r.URL.Query(), Key: credential(r), Body: body}
 }
 
 func credential(r *http.Request) string {
