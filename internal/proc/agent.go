@@ -14,7 +14,7 @@ import (
 // StartAgent is Start with a verdict for its error. A nil env means this process's.
 func StartAgent(args []string, dir string, env []string) (*Process, error) {
 	if len(args) == 0 {
-		return nil, engine.Errorf(engine.JobInvalid, "the job names no agent to run")
+		return nil, noCommand()
 	}
 	if info, err := os.Stat(cmp.Or(dir, ".")); err != nil || !info.IsDir() { // or it would read as a missing command
 		return nil, engine.Errorf(engine.JobInvalid, "the job's folder %q is not a folder, so no agent was started", dir)
@@ -23,13 +23,28 @@ func StartAgent(args []string, dir string, env []string) (*Process, error) {
 		env = os.Environ()
 	}
 	process, err := Start(args, dir, env)
+	return process, startVerdict(args[0], err)
+}
+
+// FindAgent returns the path of the program that StartAgent would run, or the verdict that it would give.
+func FindAgent(args, env []string) (string, error) {
+	if len(args) == 0 {
+		return "", noCommand()
+	}
+	path, err := LookPath(args[0], env)
+	return path, startVerdict(args[0], err)
+}
+
+func noCommand() error { return engine.Errorf(engine.JobInvalid, "the job names no agent to run") }
+
+func startVerdict(command string, err error) error {
 	switch {
 	case err == nil:
-		return process, nil
+		return nil
 	case errors.Is(err, exec.ErrNotFound), errors.Is(err, fs.ErrNotExist):
-		return nil, engine.Errorf(engine.AgentNotFound, "the agent's command %q was not found", args[0])
+		return engine.Errorf(engine.AgentNotFound, "the agent's command %q was not found", command)
 	default:
-		return nil, engine.Errorf(engine.AgentNotFound, "the agent's command %q cannot be started: %w", args[0], err)
+		return engine.Errorf(engine.AgentNotFound, "the agent's command %q cannot be started: %w", command, err)
 	}
 }
 

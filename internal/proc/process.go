@@ -21,7 +21,7 @@ const (
 // Process is a running agent. Read and Write are its stdout and stdin.
 type Process struct {
 	cmd                   *exec.Cmd
-	tree                  *tree
+	tree                  processes
 	stdin, stdout, stderr *os.File
 	tail                  tail
 
@@ -30,24 +30,45 @@ type Process struct {
 	stop                     sync.Once
 }
 
+// processes are all those of one agent.
+type processes interface {
+	note()              // remembers them, while they are easy to find
+	terminate()         // sends them TERM
+	killAgent(*Process) // makes the command exit
+	kill()              // ends what is left after that
+}
+
+func (t *tree) killAgent(p *Process) {
+	t.note()
+	_ = p.cmd.Process.Kill()
+}
+
 // Start runs args in dir with exactly env, and a marker by which strays are found.
 func Start(args []string, dir string, env []string) (*Process, error) {
 	path, err := LookPath(args[0], env)
 	if err != nil {
 		return nil, err
 	}
-	p := &Process{exited: make(chan struct{}), stderrDone: make(chan struct{}), gone: make(chan struct{})}
-	p.cmd = &exec.Cmd{Path: path, Args: args, Dir: dir, Env: env}
+	cmd := &exec.Cmd{Path: path, Args: args, Dir: dir, Env: env}
+	return start(cmd, func(stdin, stdout *os.File) (processes, error) {
+		cmd.Stdin, cmd.Stdout = stdin, stdout
+		return startTree(cmd)
+	})
+}
+
+// start makes the agent's pipes, and calls launch to start cmd with them.
+func start(cmd *exec.Cmd, launch func(stdin, stdout *os.File) (processes, error)) (_ *Process, err error) {
+	p := &Process{cmd: cmd, exited: make(chan struct{}), stderrDone: make(chan struct{}), gone: make(chan struct{})}
 	// Pipes of our own, since Wait would close those of exec.Cmd with the last frame unread.
 	inR, inW, inErr := os.Pipe()
 	outR, outW, outErr := os.Pipe()
 	errR, errW, errErr := os.Pipe()
 	defer closeAll(inR, outW, errW)
-	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = inR, outW, errW
+	p.cmd.Stderr = errW
 	p.stdin, p.stdout, p.stderr = inW, outR, errR
 	if err = errors.Join(inErr, outErr, errErr); err == nil {
 		started := make(chan error)
-		go p.run(started)
+		go p.run(func() (processes, error) { return launch(inR, outW) }, started)
 		err = <-started
 	}
 	if err != nil {
@@ -62,10 +83,10 @@ func Start(args []string, dir string, env []string) (*Process, error) {
 }
 
 // run keeps its thread from start to exit: Linux kills the agent when that thread ends, as with a killed host.
-func (p *Process) run(started chan<- error) {
+func (p *Process) run(launch func() (processes, error), started chan<- error) {
 	runtime.LockOSThread()
 	var err error
-	p.tree, err = startTree(p.cmd)
+	p.tree, err = launch()
 	started <- err
 	if err == nil {
 		_ = p.cmd.Wait() // the status is in ProcessState
@@ -117,8 +138,7 @@ func (p *Process) Stop() {
 		}
 		p.tree.terminate()
 		if !p.exitsWithin(termGrace) {
-			p.tree.note()
-			_ = p.cmd.Process.Kill()
+			p.tree.killAgent(p)
 		}
 	})
 	<-p.gone

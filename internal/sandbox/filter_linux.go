@@ -1,0 +1,48 @@
+package sandbox
+
+import (
+	"encoding/binary"
+	"runtime"
+
+	"golang.org/x/sys/unix"
+)
+
+// architectures are those for which the filter is right: little-endian, and with no socketcall to hide a socket's family.
+var architectures = map[string]uint32{
+	"amd64": unix.AUDIT_ARCH_X86_64, "arm64": unix.AUDIT_ARCH_AARCH64, "riscv64": unix.AUDIT_ARCH_RISCV64,
+}
+
+// systemCallFilter returns a seccomp program that closes the ways out which no namespace covers: the kernel's keyrings,
+// and the vsock connections of a virtual machine to its host. It also refuses io_uring and the calls of 32-bit
+// programs, since either could do the same unseen. Each of these fails as if the kernel lacked it.
+func systemCallFilter() []byte {
+	const (
+		numberAt, architectureAt, firstArgumentAt = 0, 4, 16 // in struct seccomp_data
+		x32Calls                                  = 0x40000000
+
+		load    = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS
+		equals  = unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K
+		atLeast = unix.BPF_JMP | unix.BPF_JGE | unix.BPF_K
+		give    = unix.BPF_RET | unix.BPF_K
+	)
+	refuse := unix.SockFilter{Code: give, K: unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS)}
+	// A comparison skips Jt instructions if it holds, and Jf if it does not.
+	program := []unix.SockFilter{
+		{Code: load, K: architectureAt},
+		{Code: equals, K: architectures[runtime.GOARCH], Jt: 1}, refuse,
+		{Code: load, K: numberAt},
+		{Code: atLeast, K: x32Calls, Jf: 1}, refuse,
+	}
+	for _, call := range []uint32{unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY, unix.SYS_IO_URING_SETUP} {
+		program = append(program, unix.SockFilter{Code: equals, K: call, Jf: 1}, refuse)
+	}
+	program = append(program, []unix.SockFilter{
+		{Code: equals, K: unix.SYS_SOCKET, Jf: 3},
+		{Code: load, K: firstArgumentAt},
+		{Code: equals, K: unix.AF_VSOCK, Jf: 1},
+		{Code: give, K: unix.SECCOMP_RET_ERRNO | uint32(unix.EAFNOSUPPORT)},
+		{Code: give, K: unix.SECCOMP_RET_ALLOW},
+	}...)
+	code, _ := binary.Append(nil, binary.NativeEndian, program) // it fails only for a type of no fixed size
+	return code
+}

@@ -1,0 +1,89 @@
+// Package sandbox runs an agent in bubblewrap, where its only ways out are the gateway and a proxy for listed hosts.
+//
+// The sandbox's first process is this same program, run again; see [Main]. It opens the listeners in the new network
+// namespace and hands them to the host, so the host serves them directly. Then it starts the agent. When the agent
+// or the host ends, it exits, and the kernel ends every other process in there.
+package sandbox
+
+import (
+	"net"
+	"sync"
+
+	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/proc"
+)
+
+// Kind names the sandbox in a receipt.
+const Kind = "bubblewrap"
+
+// Home is the path of the task's home inside. It is no real user's, so nothing of the host is ever mounted below it.
+const Home = "/sandbox-home"
+
+// Each sandbox has a loopback of its own, so the ports can be fixed. They lie above those that the kernel hands out.
+const (
+	gatewayAddress = "127.0.0.1:61001"
+	proxyAddress   = "127.0.0.1:61002"
+
+	// GatewayOrigin is where an agent in the sandbox finds the gateway.
+	GatewayOrigin = "http://" + gatewayAddress
+)
+
+// Config says what a task may see and reach. A relative path starts at the current folder.
+type Config struct {
+	Dir     string // the job's folder, which the task may write
+	Scratch string // the job's scratch folder, which it may write too; empty if there is none
+	Home    string // a lasting home, made if it is missing, and shown at its own path too; empty means a new home in memory
+	// Mounts may be read, and MountsRW also written, each at its own path.
+	Mounts, MountsRW []string
+	// Commands are those that the agent will start, such as MCP servers. Their installations are found as the agent's is.
+	Commands [][]string
+
+	// AllowHosts may be reached through the proxy, each as HOST[:PORT] or *.DOMAIN[:PORT].
+	AllowHosts []string
+	// ProviderURL is where the gateway sends requests. The proxy never reaches its host.
+	ProviderURL string
+}
+
+// Check reports a setting that no sandbox could have, as job_invalid with the field of seller.Job and the value.
+// It changes nothing, and Start calls it too.
+func (c Config) Check() error {
+	if _, err := parseHostList(c.AllowHosts); err != nil {
+		return err
+	}
+	_, err := newView(c)
+	return err
+}
+
+// Box is a running sandbox. Close it.
+type Box struct {
+	// Process is the agent. Stopping it ends every process in the sandbox.
+	Process *proc.Process
+	// Gateway gets the connections that are made to GatewayOrigin inside.
+	Gateway net.Listener
+
+	proxy *proxy
+	close sync.Once
+}
+
+// HostCount counts a task's requests for one host, as HOST:PORT. A tunnel is one request.
+type HostCount struct {
+	Host     string
+	Requests int // that were let through
+	Blocked  int
+}
+
+// Take returns the hosts that the task has asked for since the last call, sorted. It still works after Close.
+func (b *Box) Take() []HostCount { return b.proxy.counts.take() }
+
+// Close stops the agent, and closes the proxy and the gateway's listener.
+func (b *Box) Close() {
+	b.close.Do(func() {
+		b.Process.Close()
+		_ = b.Gateway.Close() // the gateway may have closed it already
+		b.proxy.close()
+	})
+}
+
+func unavailable(cause, remedy string) error {
+	return engine.Errorf(engine.SandboxUnavailable, "%s, so there is no sandbox and no agent was started; %s", cause, remedy)
+}
