@@ -15,21 +15,32 @@ import (
 	"github.com/modelpin/modelpin/internal/testing/nodetest"
 )
 
-// The file was left by a node of schema version 1 that was killed with one slot and four jobs: one
+// Each file was left by a node of schema version 1 that was killed with one slot and four jobs: one
 // done, one running, one queued and one offered. Its lease and tickets are dated in the past,
-// whatever the clock. It is never made again: every release must read it.
+// whatever the clock. The files are never made again: every release must read them.
 func TestAStoredDatabaseOfVersionOneIsTakenUp(t *testing.T) {
-	t.Parallel()
-	file, err := os.Open("testdata/version-1.db.gz")
+	onBothStores(t, func(t *testing.T, s *shop) {
+		if store.IsURL(s.config.DB) {
+			nodetest.Exec(t, s.config.DB, string(unzip(t, "testdata/version-1.sql.gz")))
+		} else {
+			expect.NoError(t, os.WriteFile(s.config.DB, unzip(t, "testdata/version-1.db.gz"), 0o600))
+		}
+		checkVersionOne(t, s)
+	})
+}
+
+func unzip(t *testing.T, path string) []byte {
+	file, err := os.Open(path)
 	expect.NoError(t, err)
 	defer file.Close()
 	unzipped, err := gzip.NewReader(file)
 	expect.NoError(t, err)
 	data, err := io.ReadAll(unzipped)
 	expect.NoError(t, err)
-	s := newShop(t, nodetest.SQLite(t))
-	expect.NoError(t, os.WriteFile(s.config.DB, data, 0o600))
+	return data
+}
 
+func checkVersionOne(t *testing.T, s *shop) {
 	page, err := s.open().Jobs(t.Context(), "", 0)
 	expect.NoError(t, err)
 	var stories [][]string
