@@ -1,6 +1,8 @@
 package offer
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"strings"
@@ -27,6 +29,8 @@ type Offer struct {
 	// Whether it has the capabilities and can deliver by git is for the host to judge.
 	Capabilities []string
 	Repo, Branch string
+	// Contribution is nil unless the task is a change to the buyer's repository, which the host has to check out first.
+	Contribution *Contribution
 
 	job         string // the job tag of a public version 2 offer
 	unsupported bool
@@ -63,6 +67,7 @@ func Parse(data []byte) (Offer, error) {
 	offer := sender
 	offer.readTerms(tags)
 	offer.readAgent(tags)
+	offer.Contribution = readContribution(tags)
 	if tags.err != nil {
 		sender.unsupported = errors.Is(tags.err, ErrUnsupportedVersion)
 		return sender, invalidOffer(tags.err)
@@ -119,6 +124,15 @@ func (o *Offer) readAgent(tags *tagReader) {
 	if preset, known := presets[o.Agent]; known && o.Family != "" && o.Family != preset.family {
 		tags.failf("it names family %.80q, but agent %q is of family %q", o.Family, o.Agent, preset.family)
 	}
+}
+
+// JobHash returns the hash by which the market ties a result, a git delivery and a payment to o, in hex.
+func (o Offer) JobHash() string {
+	preimage := fmt.Appendf(nil, "%s|%s|%d", o.ID, o.Task, o.Amount)
+	if o.job != "" {
+		preimage, _ = hex.AppendDecode([]byte("maxplayer/job/v2\x00"), []byte(o.ID)) // Parse has checked the id
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(preimage))
 }
 
 // deadline stops at the end of the year 9999: later times overflow, or cannot be written down.

@@ -5,8 +5,8 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/modelpin/modelpin/engine"
 	"github.com/modelpin/modelpin/seller"
@@ -17,6 +17,7 @@ import (
 // the preset that runs an offer which names none.
 //
 // Only Kind, Tags and Content are set. The host adds a result's payment and git tags, then signs.
+// Content is cut so that the event, with up to 30 KiB of such tags, fits a relay's frame of 512 KiB.
 func (o Offer) Reply(receipt seller.Receipt, award Award, defaultAgent string) (Event, error) {
 	switch {
 	case o.ID == "":
@@ -33,19 +34,19 @@ func (o Offer) Reply(receipt seller.Receipt, award Award, defaultAgent string) (
 }
 
 func (o Offer) result(receipt seller.Receipt, award Award, agent string) Event {
-	amount := strconv.FormatUint(o.Amount, 10)
 	tags := append(o.replyTags(),
 		[]string{"output", o.Output},
-		[]string{"amount", amount, "sat"},
-		[]string{"job-hash", fmt.Sprintf("%x", sha256.Sum256([]byte(o.ID+"|"+o.Task+"|"+amount)))})
+		[]string{"amount", strconv.FormatUint(o.Amount, 10), "sat"},
+		[]string{"job-hash", o.JobHash()})
 	if o.job != "" {
 		tags = append(tags, []string{"award", award.ID})
 	}
-	tags = append(tags, runTags(receipt, agent)...)
-	if receipt.TextTruncated {
-		tags = append(tags, []string{"content_truncated", receipt.TextSHA256})
+	tags = slices.Concat(tags, o.Contribution.tags(), runTags(receipt, agent))
+	content, cut := fitFrame(receipt.Text, tags)
+	if receipt.TextTruncated || cut {
+		tags = append(tags, []string{"content_truncated", cmp.Or(receipt.TextSHA256, fmt.Sprintf("%x", sha256.Sum256([]byte(receipt.Text))))})
 	}
-	return Event{Kind: KindResult, Tags: tags, Content: strings.ToValidUTF8(receipt.Text, "\ufffd")}
+	return Event{Kind: KindResult, Tags: tags, Content: content}
 }
 
 func (o Offer) feedback(receipt seller.Receipt, award Award) Event {
@@ -58,11 +59,11 @@ func (o Offer) feedback(receipt seller.Receipt, award Award) Event {
 		reason = string(receipt.Code)
 	}
 	tags := append(o.replyTags(), []string{"status", "error"}, []string{"reason_code", reason})
-	if award.Seller != "" {
+	if award.Seller != "" && award.Seller != o.Buyer { // version 2 refuses a repeated key
 		tags = append(tags, []string{"p", award.Seller})
 	}
-	content := string(receipt.Code) + ": " + receipt.Message
-	return Event{Kind: KindFeedback, Tags: tags, Content: strings.ToValidUTF8(content, "\ufffd")}
+	content, _ := fitFrame(string(receipt.Code)+": "+receipt.Message, tags)
+	return Event{Kind: KindFeedback, Tags: tags, Content: content}
 }
 
 // replyTags returns the tags that every answer to o starts with.
