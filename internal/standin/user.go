@@ -10,7 +10,7 @@ import (
 const Key = "sk-made-up-for-the-stand-in"
 
 // Settle makes home that of a user of the named profile's agent, whose provider is the stand-in at url.
-// It returns that user's variables.
+// It returns that user's variables. A user of Claude on a cloud is named as in "claude-bedrock".
 func Settle(profile, home, url string) ([]string, error) {
 	var (
 		env   []string
@@ -19,6 +19,14 @@ func Settle(profile, home, url string) ([]string, error) {
 	switch profile {
 	case "claude":
 		env = []string{"ANTHROPIC_BASE_URL=" + url, "ANTHROPIC_API_KEY=" + Key}
+	case "claude-bedrock":
+		env = []string{"CLAUDE_CODE_USE_BEDROCK=1", "AWS_REGION=us-east-1", "AWS_EC2_METADATA_DISABLED=true",
+			"ANTHROPIC_BEDROCK_BASE_URL=" + url, "AWS_BEARER_TOKEN_BEDROCK=" + Key}
+	case "claude-vertex":
+		env = []string{"CLAUDE_CODE_USE_VERTEX=1", "CLOUD_ML_REGION=us-east5", "METADATA_SERVER_DETECTION=none", "ANTHROPIC_VERTEX_PROJECT_ID=made-up",
+			"ANTHROPIC_VERTEX_BASE_URL=" + url + "/v1", "CLAUDE_CODE_SKIP_VERTEX_AUTH=1", "ANTHROPIC_AUTH_TOKEN=" + Key}
+	case "claude-foundry":
+		env = []string{"CLAUDE_CODE_USE_FOUNDRY=1", "ANTHROPIC_FOUNDRY_BASE_URL=" + url + "/anthropic", "ANTHROPIC_FOUNDRY_API_KEY=" + Key}
 	case "codex":
 		env = []string{"STANDIN_KEY=" + Key}
 		files = map[string]string{".codex/config.toml": fmt.Sprintf(codexConfig, url+"/v1")}
