@@ -35,10 +35,15 @@ const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.@
 // Pins reports whether a request for model is one for the job's own model.
 func (w Wire) Pins(model string) bool {
 	if w.ID != "" {
-		return model == w.ID
+		// An agent on a cloud respells the maker's id. An id in a cloud's own spelling also pins the region.
+		respelled := makersID(model)
+		return model == w.ID || respelled != model && sameModel(w.ID, respelled)
 	}
-	rest, ok := strings.CutPrefix(model, w.Family)
-	return w.Family != "" && ok && rest != "" && strings.Trim(rest, plain) == ""
+	inFamily := func(id string) bool {
+		rest, ok := strings.CutPrefix(id, w.Family)
+		return ok && rest != "" && strings.Trim(rest, plain) == ""
+	}
+	return w.Family != "" && (inFamily(model) || inFamily(makersID(model)))
 }
 
 // Permits reports whether a request may name model.
@@ -55,16 +60,51 @@ func (w Wire) VerifyResponse(requested, answered string) error {
 	return nil
 }
 
-var snapshotDate = sync.OnceValue(func() *regexp.Regexp {
-	const month, day = `(?:0[1-9]|1[0-2])`, `(?:0[1-9]|[12]\d|3[01])`
-	return regexp.MustCompile(`^-20\d\d(?:` + month + day + `|-` + month + `-` + day + `)$`)
-})
+func pattern(text string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
+}
+
+const month, day = `(?:0[1-9]|1[0-2])`, `(?:0[1-9]|[12]\d|3[01])`
+
+var (
+	snapshotDate  = pattern(`^-20\d\d(?:` + month + day + `|-` + month + `-` + day + `)$`)
+	snapshotMonth = pattern(`^-2\d` + month + `$`) // as Mistral writes it
+	// Bedrock writes [REGION.]anthropic.ID[-vN[:M]], and Vertex NAME[-vN]@DATE.
+	bedrockID = pattern(`^(?:(?:us|us-gov|eu|apac|jp|au|ca|global)\.)?anthropic\.(claude-[a-z0-9-]+?)(?:-v\d(?::\d)?)?$`)
+	vertexID  = pattern(`^(claude-[a-z0-9-]+?)(?:-v\d)?@(\d{8})$`)
+)
+
+// makersID returns Anthropic's own id for a model as Bedrock or Vertex spells it, and any other id as it is.
+// An ARN or a deployment's name is chosen by its owner, so it says nothing of the model behind it.
+func makersID(id string) string {
+	if strings.Contains(id, "anthropic.") {
+		return bedrockID().ReplaceAllString(id, "$1")
+	}
+	if strings.Contains(id, "@") {
+		return vertexID().ReplaceAllString(id, "$1-$2")
+	}
+	return id
+}
 
 func (w Wire) serves(requested, answered string) bool {
-	if rest, ok := strings.CutPrefix(answered, requested); ok && (rest == "" || snapshotDate().MatchString(rest)) {
+	return sameModel(requested, answered) || sameModel(makersID(requested), makersID(answered)) ||
+		slices.Contains(w.ServedAs, answered) || slices.Contains(w.Targets[requested], answered)
+}
+
+// sameModel reports whether answered is requested itself, or one of its snapshots. The date of a snapshot
+// follows the name, or takes the place of the "-0" or "-latest" that ends an alias.
+func sameModel(requested, answered string) bool {
+	if requested == answered {
 		return true
 	}
-	return slices.Contains(w.ServedAs, answered) || slices.Contains(w.Targets[requested], answered)
+	for _, alias := range []string{"", "-0", "-latest"} {
+		name, isAlias := strings.CutSuffix(requested, alias)
+		date, named := strings.CutPrefix(answered, name)
+		if isAlias && named && (snapshotDate().MatchString(date) || alias == "-latest" && snapshotMonth().MatchString(date)) {
+			return true
+		}
+	}
+	return false
 }
 
 // confirms reports whether a report of model is one of the job's own model.

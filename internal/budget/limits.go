@@ -1,13 +1,26 @@
 // Package budget knows what model requests cost, and keeps a job's spend within its limits.
 package budget
 
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/modelpin/modelpin/engine"
+)
+
+// maxUSD bounds a budget and a price, so that their sums fit in an Amount.
+const maxUSD = 1_000_000
+
 // Limits are what a job may spend. The zero Limits allow anything, and spend is still counted.
 type Limits struct {
 	BudgetUSD   float64          // over all turns; zero means no limit
 	MaxRequests int              // model requests that go to the provider; zero means no limit
 	Prices      map[string]Price // by wire id; these outrank the built-in list
-	// BeforeRequest, if set, is called before each model request goes to the provider, with the most that the job
-	// can have spent once that request is paid for. Calls never overlap. An error keeps the request from being sent.
+	// BeforeRequest, if set, is called before each request for a model with a price goes to the provider, with the most that
+	// the job can have spent once that request is paid for. Calls never overlap. An error stops the request.
 	BeforeRequest func(atMostUSD float64) error
 }
 
@@ -15,4 +28,68 @@ type Limits struct {
 type Price struct {
 	Input, Output         float64
 	CacheRead, CacheWrite *float64
+}
+
+// inRange is false for NaN too.
+func inRange(usd float64) bool { return usd >= 0 && usd <= maxUSD }
+
+// Check says what is wrong with p. Its last two rules catch a decimal comma, which reads as one price more.
+func (p Price) Check() error {
+	for _, usd := range []*float64{&p.Input, &p.Output, p.CacheRead, p.CacheWrite} {
+		if usd != nil && !inRange(*usd) {
+			return fmt.Errorf("%v is not a price from 0 to %d US dollars", *usd, maxUSD)
+		}
+	}
+	if (p.Input == 0) != (p.Output == 0) {
+		return errors.New("input and output must both be above zero, or both be zero for a free model")
+	}
+	if p.CacheRead != nil && *p.CacheRead > p.Input {
+		return errors.New("a cache read cannot cost more than input")
+	}
+	return nil
+}
+
+// Check returns why a job cannot start with these limits: a number that makes no sense, or a budget for a model
+// of wires that has no price. A family needs a price for one of its models. What Check cannot know, such
+// as the model of a job that names none, is checked for each request.
+func (l Limits) Check(wires ...engine.Wire) error {
+	if !inRange(l.BudgetUSD) {
+		return engine.Errorf(engine.JobInvalid, "Job.BudgetUSD is %v; give an amount of US dollars up to %d, such as 0.50", l.BudgetUSD, maxUSD)
+	}
+	if l.MaxRequests < 0 {
+		return engine.Errorf(engine.JobInvalid, "Job.MaxRequests is %d; give a number above zero, such as 20", l.MaxRequests)
+	}
+	for _, model := range slices.Sorted(maps.Keys(l.Prices)) {
+		if err := l.Prices[model].Check(); err != nil {
+			return engine.Errorf(engine.JobInvalid, "Job.Prices for %q: %w", model, err)
+		}
+	}
+	if l.BudgetUSD == 0 {
+		return nil
+	}
+	for _, wire := range wires {
+		if _, found := l.source(wire); wire.Known() && !found {
+			return priceUnknown(wire.String(), "no prompt was sent")
+		}
+		for _, model := range wire.Allowed {
+			if _, found := l.tariffOf(model, time.Now()); !found {
+				return priceUnknown(model, "no prompt was sent")
+			}
+		}
+	}
+	return nil
+}
+
+// source reports whether wire's own model has a price, and whether the user gave it.
+func (l Limits) source(wire engine.Wire) (given, found bool) {
+	if wire.ID == "" && wire.Family != "" {
+		return l.pricesFamily(wire.Family)
+	}
+	t, found := l.tariffOf(wire.ID, time.Now())
+	return t.given, found
+}
+
+func priceUnknown(model, consequence string) error {
+	return engine.Errorf(engine.PriceUnknown, "the price of %q is not known, so the budget cannot be kept and %s; give it in US "+
+		"dollars for a million tokens with Job.Prices %s=IN,OUT, or set Job.MaxRequests in place of a budget", model, consequence, model)
 }

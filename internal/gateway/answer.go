@@ -1,125 +1,117 @@
 package gateway
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
+	"net/http"
 	"slices"
-	"strings"
+	"strconv"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/modelpin/modelpin/engine"
 )
-
-// answer is what the gateway needs of a whole response or of one event, in any of the APIs.
-type answer struct {
-	Type         string `json:"type"`
-	Model        string `json:"model"`
-	ModelVersion string `json:"modelVersion"`
-	// An event wraps the response so far in one of these.
-	Message  inner `json:"message"`
-	Response inner `json:"response"`
-	// A Messages block of type "fallback" hands the rest of the response to another model.
-	Block   handover                  `json:"content_block"`
-	Content handovers                 `json:"content"`
-	Headers map[string]jsontext.Value `json:"headers"`
-
-	Usage         jsontext.Value `json:"usage"`
-	UsageMetadata jsontext.Value `json:"usageMetadata"`
-	Error         jsontext.Value `json:"error"`
-	Choices       []ending       `json:"choices"`
-	Candidates    []ending       `json:"candidates"`
-}
-
-type ending struct {
-	Reason string `json:"finish_reason"` // matches finishReason too
-}
-
-type handover struct {
-	To struct {
-		Model string `json:"model"`
-	} `json:"to"`
-}
-
-// handovers and inner pass over the plain text that some events have under the same keys.
-type (
-	handovers []handover
-	inner     struct{ answer *answer }
-)
-
-func (list *handovers) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
-	if dec.PeekKind() != '[' {
-		return dec.SkipValue()
-	}
-	return json.UnmarshalDecode(dec, (*[]handover)(list))
-}
-
-func (i *inner) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
-	if dec.PeekKind() != '{' {
-		return dec.SkipValue()
-	}
-	return json.UnmarshalDecode(dec, &i.answer)
-}
-
-// facts is what a response or an event says.
-type facts struct {
-	models []string
-	usage  []jsontext.Value
-	failed bool
-	last   bool // the model has finished
-}
 
 var (
-	answerOptions = json.JoinOptions(jsontext.AllowInvalidUTF8(true), json.MatchCaseInsensitiveNames(true))
-	errUnreadable = errors.New("its response is not JSON with one plain reading")
+	errTooLarge  = errors.New("its response has a part of more than 64 MiB")
+	errCutShort  = errors.New("its response ended before the answer did")
+	errNotAnswer = errors.New("its response is no answer in this API's shape")
 )
 
-// readAnswer reads a JSON object, or the array of them that Gemini sends for a stream without events.
-func readAnswer(data []byte) (f facts, err error) {
-	answers := make([]answer, 1)
-	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("[")) {
-		err = json.Unmarshal(data, &answers, answerOptions)
-	} else {
-		err = json.Unmarshal(data, &answers[0], answerOptions)
-	}
-	if err != nil {
-		return f, errUnreadable
-	}
-	for i := range answers {
-		f.add(&answers[i])
-	}
-	return f, nil
+// answer is how far a response has come.
+type answer struct {
+	begun   bool // its headers have arrived
+	refused bool // the provider turned the request down, so it costs nothing
+	named   bool // it has named a model that may answer
+	counts  counts
+
+	shaped, stopped, closed bool // as in part, of any part so far
 }
 
-func (f *facts) add(a *answer) {
-	if a == nil {
-		return
-	}
-	f.name(a.Model, strings.TrimPrefix(a.ModelVersion, "models/"), a.Block.To.Model)
-	for _, block := range a.Content {
-		f.name(block.To.Model)
-	}
-	for header, value := range a.Headers {
-		if slices.ContainsFunc(modelHeaders, func(name string) bool { return strings.EqualFold(name, header) }) {
-			f.name(strings.Trim(string(value), `[" ]`))
-		}
-	}
-	for _, usage := range []jsontext.Value{a.Usage, a.UsageMetadata} {
-		if usage.Kind() == '{' {
-			f.usage = append(f.usage, usage)
-		}
-	}
-	f.failed = f.failed || a.Type == "error" || a.Type == "response.failed" || a.Error.Kind() == '{' || a.Error.Kind() == '"' && len(a.Error) > len(`""`)
-	f.last = f.last || a.Type == "message_stop" || a.Type == "response.completed" || a.Type == "response.incomplete" ||
-		cmp.Or(slices.Concat(a.Choices, a.Candidates)...) != ending{}
-	f.add(a.Message.answer)
-	f.add(a.Response.answer)
+// whole reports whether the response has its API's shape and a proper end. It may still report an error.
+func (a *answer) whole() bool { return a.shaped && (a.stopped || a.closed) }
+
+func badResponse(err error) failure {
+	return failure{reason: engine.ReasonBadResponse, clause: err.Error()}
 }
 
-func (f *facts) name(models ...string) {
+// note accounts for a part of the response before the agent can act on it. An error means that the agent must not get it.
+func (x *exchange) note(p part) error {
+	a := &x.answer
+	if p.idle && p.err == nil {
+		return nil // whatever model it names, none has answered yet
+	}
+	a.counts.update(p.counts)
+	a.shaped, a.stopped, a.closed = a.shaped || p.shaped, a.stopped || p.stopped, a.closed || p.closes
+	if err := cmp.Or(x.verify(p.models), x.verifyAdvisors()); err != nil {
+		return err
+	}
+	switch {
+	case p.err != nil:
+		a.refused = !a.shaped && !a.named && !a.counts.any()
+		x.fail(reported("its response reports an error", 0, p.err.text, x.secrets))
+	case a.whole() && !x.failed && !x.arrival.served:
+		x.gateway.tally.noteAnswer()
+		x.arrival.serve(x.own)
+	}
+	if a.closed {
+		x.pay()
+	}
+	return nil
+}
+
+// verify judges the models that a response says are answering.
+func (x *exchange) verify(models []string) error {
 	for _, model := range models {
-		if model != "" {
-			f.models = append(f.models, model)
+		if model == "" {
+			continue
 		}
+		if err := x.wire.VerifyResponse(x.models[0], clip(model)); err != nil {
+			return x.violate(err)
+		}
+		x.answer.named = true
 	}
+	return nil
+}
+
+// verifyAdvisors judges the models that the provider consulted. Each must be one that the request could have named.
+func (x *exchange) verifyAdvisors() error {
+	for i, step := range x.answer.counts.steps {
+		if !step.advisor {
+			continue
+		}
+		// The request names its advisor after its own model. The price goes by the name that is permitted.
+		model := clip(cmp.Or(step.model, x.models[len(x.models)-1]))
+		permitted := slices.Concat(x.models, x.wire.Allowed)
+		if at := slices.IndexFunc(permitted, func(name string) bool { return x.wire.VerifyResponse(name, model) == nil }); !x.wire.Permits(model) {
+			if at < 0 {
+				return x.violate(x.wire.VerifyResponse(x.models[0], model))
+			}
+			model = permitted[at]
+		}
+		x.answer.counts.steps[i].model = model
+	}
+	return nil
+}
+
+func (x *exchange) violate(err error) error {
+	x.failed = true
+	x.arrival.withdraw()
+	x.gateway.logger.Warn("the gateway cut off a response", "reason", err.Error())
+	x.gateway.tally.violate(err)
+	x.gateway.stop(err)
+	return err
+}
+
+// modelHeaders are where OpenAI and Azure name the model that really answered.
+var modelHeaders = []string{"Openai-Model", "X-Openai-Model", "X-Ms-Served-Model", "X-Model-Router-Selected-Model"}
+
+// modelsInHeader returns the models that a response's headers say are answering.
+func modelsInHeader(header http.Header) (models []string) {
+	for _, name := range modelHeaders {
+		models = append(models, header.Values(name)...)
+	}
+	// LiteLLM's body repeats the request's model, whichever answered. Only after a fallback does its group say more.
+	if fallbacks, _ := strconv.Atoi(header.Get("X-Litellm-Attempted-Fallbacks")); fallbacks > 0 {
+		models = append(models, cmp.Or(header.Get("X-Litellm-Model-Group"), "(one of LiteLLM's fallbacks)"))
+	}
+	return models
 }

@@ -27,7 +27,7 @@ func BenchmarkRequest(b *testing.B) {
 		w.Header().Set("Content-Type", "text/event-stream")
 		flush(w, answer)
 	})
-	bare := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(p *httputil.ProxyRequest) { p.SetURL(r.config.Upstream) }})
+	bare := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(p *httputil.ProxyRequest) { p.SetURL(r.base) }})
 	defer bare.Close()
 	for _, proxy := range [][2]string{{"ReverseProxy", bare.URL}, {"gateway", r.origin}} {
 		b.Run(proxy[0], func(b *testing.B) {

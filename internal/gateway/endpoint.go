@@ -1,55 +1,19 @@
 package gateway
 
-import (
-	"net/http"
-	"net/url"
-	"slices"
-	"strings"
-
-	"github.com/modelpin/modelpin/internal/secret"
-)
-
 // Host is the address on which every gateway listens.
 const Host = "127.0.0.1"
 
-// Provider is the one that an agent would reach by its user's own settings.
-type Provider struct {
-	URL    string      // empty if they do not say
-	Key    string      // empty if we hold none, as with a subscription sign-in
-	Bearer bool        // Key goes in an Authorization header, whatever the protocol
-	Header http.Header // further headers that the settings send
-}
-
-// Secrets returns every credential that a gateway for p holds.
-func (p Provider) Secrets() []string {
-	secrets := []string{p.Key}
-	fields := []map[string][]string{p.Header}
-	if base, err := url.Parse(p.URL); err == nil {
-		fields = append(fields, base.Query())
-	}
-	for _, named := range fields {
-		for name, values := range named {
-			for _, value := range values {
-				if secret.Named(name) {
-					secrets = append(secrets, strings.TrimPrefix(value, "Bearer "))
-				}
-			}
-		}
-	}
-	slices.Sort(secrets)
-	return slices.DeleteFunc(slices.Compact(secrets), func(value string) bool { return value == "" })
-}
-
 // Route is an agent's way to its provider, through a gateway that need not be serving yet.
-// The caller chooses Origin and Token, and planning the agent's profile fills in Provider.
+// The caller chooses Origin, Token and Upstream, and planning the agent's profile fills in Provider.
 type Route struct {
 	Origin, Token string
+	Upstream      string // the base URL that the job names in place of the settings' own, if any
 	Provider      Provider
 }
 
 // Endpoint returns what to give the agent.
 func (r Route) Endpoint() Endpoint {
-	return Endpoint{Origin: r.Origin, Token: r.Token, Keyed: r.Provider.Key != ""}
+	return Endpoint{Origin: r.Origin, Token: r.Token, Keyed: r.Provider.keyed()}
 }
 
 // Endpoint is how an agent reaches a gateway.

@@ -1,199 +1,247 @@
 package gateway
 
 import (
-	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"strconv"
+	"net/http/httputil"
+	"slices"
+	"sync"
+	"time"
 
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/budget"
+	"github.com/modelpin/modelpin/internal/secret"
 )
 
-const maxErrorBody = 1 << 20
-
-// modelHeaders are where OpenAI names the model that really answered.
-var modelHeaders = []string{"Openai-Model", "X-Openai-Model"}
-
-// exchange follows one forwarded request to its end. Only that request's goroutine uses it.
+// exchange follows one request for a known route to its end. Only that request's goroutine uses it.
 type exchange struct {
 	gateway *Gateway
 	ctx     context.Context
-	route   route
+	api     API
+	call    Call
+	path    string
+	secrets *secret.Set
+	arrived time.Time
+	body    *body
+	size    int // of the body as it came
+
+	// The rest is used only if a model runs.
 	arrival *arrival
+	models  []string // that the request names, its own first
 	wire    engine.Wire
-	model   string // as requested
-	own     bool   // model is the job's, not merely permitted
-
-	named  bool // the response has named a model that may answer
-	served bool
-	failed bool
-	usage  [usageFields]int64 // as told to the ledger
+	own     bool         // the request's model is the job's, and not merely allowed beside it
+	hold    *budget.Hold // until the request is paid for
+	answer  answer
+	failed  bool // its failure, or its refusal by the gateway, has been noted
 }
 
-// inspect reads as much of a response as it takes to judge it. If it fails, the agent gets none of it.
-func (x *exchange) inspect(response *http.Response) error {
-	status := response.StatusCode
-	for _, values := range response.Header {
-		for i := range values {
-			values[i] = x.gateway.secrets.HideString(values[i])
-		}
+func (x *exchange) run(w http.ResponseWriter, r *http.Request) {
+	if x.call.RunsModel {
+		x.arrival, x.own = x.gateway.tally.arrive(), true // a request that cannot be read may be the job's own
+		defer x.leave()
 	}
-	encoding := response.Header.Get("Content-Encoding")
-	packed := encoding != "" && encoding != "identity"
-	switch {
-	case status >= http.StatusBadRequest:
-		x.fail(fmt.Sprintf("it answered HTTP %d", status))
-		var body []byte
-		if response.Header.Del("Content-Encoding"); !packed {
-			body, _ = io.ReadAll(io.LimitReader(response.Body, maxErrorBody)) // the status says enough without it
-		}
-		if len(body) == maxErrorBody {
-			body, _ = x.gateway.secrets.HidePart(body)
-		}
-		replaceBody(response, x.gateway.secrets.Hide(body))
-		return nil
-	case status < http.StatusOK || status >= http.StatusMultipleChoices:
-		return fmt.Errorf("it answered HTTP %d, and a redirect would lead past the gateway", status)
-	case packed:
-		return fmt.Errorf("its response is compressed as %q, which was not asked for", clip(encoding))
-	case !x.route.spends:
-		return nil
+	var err error
+	if x.body, err = x.gateway.room.read(w, r); errors.Is(err, errBodyTooLarge) {
+		x.reject(w, http.StatusRequestEntityTooLarge, failure{reason: engine.ReasonRequestTooLarge, clause: err.Error()})
+		return
+	} else if err != nil {
+		x.withhold(w, unreadableModel, http.StatusBadRequest, "the request's body broke off")
+		return
 	}
-	for _, name := range modelHeaders {
-		if err := x.verify(response.Header.Values(name)); err != nil {
-			return err
-		}
+	defer x.body.release()
+	if x.size = len(x.body.data); x.call.RunsModel && !x.admit(w, r) {
+		return
 	}
-	// Agents read a body as what they asked for, whatever its label says, so the body itself decides.
-	body := bufio.NewReader(response.Body)
-	if opensJSON(body) {
-		return x.inspectWhole(response, body)
+	proxy := httputil.ReverseProxy{
+		Rewrite: x.rewrite, Transport: x, ModifyResponse: x.inspect, ErrorHandler: x.replace,
+		BufferPool: &copyBuffers, ErrorLog: quiet,
 	}
-	return x.inspectStream(response, body)
+	proxy.ServeHTTP(w, r)
 }
 
-const leadingSpace = " \t\r\n\ufeff"
+// admit reports whether a model request may go to the provider. If not, it has answered the agent.
+func (x *exchange) admit(w http.ResponseWriter, r *http.Request) bool {
+	g := x.gateway
+	request, err := readModelRequest(r, x.api, x.call, x.body.data)
+	if err != nil {
+		x.rejectUnreadable(w, err)
+		return false
+	}
+	wires, _ := g.state()
+	x.models = request.models
+	if i := slices.IndexFunc(x.models, func(model string) bool { return !wires.permits(model) }); i >= 0 {
+		model := clip(x.models[i])
+		x.failed = true
+		x.arrival.block(model)
+		x.withhold(w, model, http.StatusBadRequest, fmt.Sprintf("this job is pinned to %s, so the request for %q was blocked", wires, model))
+		return false
+	}
+	model := x.models[0]
+	x.wire, x.own = wires.find(model)
+	if violation := g.tally.violated(); violation != nil { // a retry would pay for the wrong model again
+		x.failed = true
+		x.withhold(w, model, http.StatusBadRequest, violation.Error())
+		return false
+	}
 
-// opensJSON looks at the first byte that is not blank. Only JSON is padded with more than a buffer of blanks.
-func opensJSON(body *bufio.Reader) bool {
-	for n := 1; n <= body.Size(); n++ {
-		start, err := body.Peek(n)
-		if err != nil {
+	fields := x.api.output(model)
+	limit, answers := fields.asked(request.numbers)
+	x.hold, err = g.meter.Hold(x.ctx, budget.Request{Models: x.models, Bytes: x.size, Output: limit, Answers: answers, Fixed: x.call.fixedOutput})
+	if err != nil {
+		if x.failed = x.ctx.Err() == nil; x.failed {
+			g.stop(err)
+		}
+		x.withhold(w, model, http.StatusPaymentRequired, err.Error())
+		return false
+	}
+	if x.hold.Lowered > 0 {
+		g.logger.Info("the budget lowered a request's output limit", "from", limit, "to", x.hold.Lowered)
+		if x.body.data, err = fields.lower(x.body.data, request.numbers, x.hold.Lowered); err != nil {
+			x.rejectUnreadable(w, err)
 			return false
 		}
-		if last := start[n-1]; bytes.IndexByte([]byte(leadingSpace), last) < 0 {
-			return last == '{' || last == '['
+	}
+	g.tally.add(Report{Models: []Count{{Model: model, Requests: 1}}})
+	if x.own && g.config.OnRetry != nil {
+		if failure := g.tally.takeRetry(); failure != "" {
+			g.config.OnRetry(failure)
 		}
 	}
 	return true
 }
 
-func (x *exchange) inspectWhole(response *http.Response, from io.Reader) error {
-	body, err := io.ReadAll(io.LimitReader(from, maxBody+1))
-	if err != nil {
-		return err
+// withhold answers a request that does not go to the provider, and counts it if it is a model request.
+func (x *exchange) withhold(w http.ResponseWriter, model string, status int, message string) {
+	x.gateway.logger.Warn("the gateway blocked a request", "reason", message)
+	if x.call.RunsModel {
+		x.gateway.tally.add(Report{Models: []Count{{Model: model, Blocked: 1}}})
 	}
-	if len(body) > maxBody {
-		return errTooLarge
-	}
-	said, err := readAnswer(bytes.TrimLeft(body, leadingSpace))
-	if err != nil {
-		return err
-	}
-	said.last = true
-	if err := x.note(said); err != nil {
-		return err
-	}
-	if x.failed {
-		body = x.gateway.secrets.Hide(body)
-	}
-	replaceBody(response, body)
-	return nil
+	refuse(w, x.api, status, x.secrets.HideString(message))
 }
 
-func replaceBody(response *http.Response, body []byte) {
-	_ = response.Body.Close()
-	response.Body, response.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
-	response.Header.Set("Content-Length", strconv.Itoa(len(body)))
+// reject withholds a request for a fault that no choice of models would mend.
+func (x *exchange) reject(w http.ResponseWriter, status int, f failure) {
+	x.fail(f)
+	x.withhold(w, unreadableModel, status, f.clause)
 }
 
-// note accounts for what the provider said, before the agent can act on it.
-func (x *exchange) note(said facts) error {
-	for _, data := range said.usage {
-		usage := readUsage(x.route.api, data)
-		for i, count := range usage.fields() {
-			if *count != nil && **count >= 0 {
-				var more Report
-				*more.Usage.fields()[i] = new(**count - x.usage[i])
-				x.gateway.tally.add(more)
-				x.usage[i] = **count
-			}
+func (x *exchange) rejectUnreadable(w http.ResponseWriter, why error) {
+	x.reject(w, http.StatusBadRequest, failure{
+		reason: engine.ReasonRequestUnreadable, clause: fmt.Sprintf("the request was blocked, since its model cannot be read: %v", why),
+	})
+}
+
+// rewrite has the outgoing request carry the bytes that were judged, labelled so that they are read as they were here.
+func (x *exchange) rewrite(p *httputil.ProxyRequest) {
+	out := p.Out
+	out.Body, out.ContentLength, out.TransferEncoding, out.Trailer = nil, 0, nil, nil
+	out.Header.Del("Accept-Encoding") // the transport then asks for gzip alone, and unpacks it
+	out.Header.Del("Expect")
+	out.Header.Del("Content-Length") // a lowered limit changes it
+	if out.Method != http.MethodPost {
+		x.body.data = nil
+	}
+	if len(x.body.data) > 0 {
+		out.Body, _ = x.body.open() // it has not been released yet
+		out.GetBody, out.ContentLength = x.body.open, int64(len(x.body.data))
+		out.Header.Set("Content-Type", "application/json")
+	}
+	x.gateway.address(out, x.path, x.api)
+}
+
+// RoundTrip sends the request as the proxy has finished it, since a signature must cover exactly that.
+func (x *exchange) RoundTrip(out *http.Request) (*http.Response, error) {
+	if authorize := x.gateway.config.Provider.Authorize; authorize != nil {
+		if err := authorize(out, x.body.data); err != nil {
+			return nil, credentialsError{err}
+		}
+		x.secrets = x.secrets.Clone()
+		for _, credential := range credentialsIn(out.Header) {
+			x.secrets.Add(credential)
 		}
 	}
-	if err := x.verify(said.models); err != nil {
-		return err
-	}
-	if said.failed {
-		x.fail("its response reports an error")
-	} else if said.last {
-		x.succeed()
-	}
-	return nil
+	defer x.body.releaseIfRead() // the answer may stream for minutes
+	return x.gateway.upstream().transport.RoundTrip(out)
 }
 
-func (x *exchange) verify(models []string) error {
-	for _, model := range models {
-		if err := x.wire.VerifyResponse(x.model, clip(model)); err != nil {
-			x.failed = true
-			x.gateway.logger.Warn("the gateway cut off a response", "reason", err.Error())
-			x.gateway.tally.violate(err)
-			if tell := x.gateway.config.OnStop; tell != nil {
-				tell(err)
-			}
-			return err
-		}
-		x.named = true
+// replace answers in place of a response that never came, or that inspect turned down.
+func (x *exchange) replace(w http.ResponseWriter, _ *http.Request, err error) {
+	if errors.Is(err, engine.ModelChanged) {
+		x.pay()
+		refuse(w, x.api, http.StatusBadRequest, x.secrets.HideString(err.Error()))
+		return
 	}
-	return nil
+	f := badResponse(err)
+	if !x.answer.begun {
+		f = unreached(err, x.gateway.upstream().trustAdvice)
+	}
+	x.fail(f)
+	x.pay()
+	refuse(w, x.api, http.StatusBadGateway, "the provider failed: "+x.secrets.HideString(f.clause))
 }
 
-func (x *exchange) succeed() {
-	if x.own && !x.served && !x.failed {
-		x.arrival.serve()
-	}
-	x.served = true
-}
-
-// fail notes the provider's failure. A request that the agent gave up is none.
-func (x *exchange) fail(reason string) {
+// fail notes why a request has no whole answer. Once the agent has dropped a request, that is the only cause.
+func (x *exchange) fail(f failure) {
 	if x.failed || x.ctx.Err() != nil {
 		return
 	}
-	x.failed = true
-	x.gateway.logger.Warn("the provider failed", "reason", reason)
-	if x.own {
-		x.arrival.fail(failure{clause: x.gateway.secrets.HideString(reason)})
-	}
-}
-
-// leave ends the exchange. A response that the agent stopped reading was served as far as it went.
-func (x *exchange) leave() {
-	if x.named {
-		x.succeed()
-	}
-}
-
-// refuse answers in place of a response that never came, or that inspect turned down.
-func (x *exchange) refuse(w http.ResponseWriter, _ *http.Request, err error) {
-	message := x.gateway.secrets.HideString(err.Error())
-	if errors.Is(err, engine.ModelChanged) {
-		refuse(w, x.route.api, http.StatusBadRequest, message)
+	g := x.gateway
+	x.failed, f.clause = true, x.secrets.HideString(f.clause)
+	g.logger.Warn("a request got no whole answer", "reason", f.clause)
+	if !x.call.RunsModel {
 		return
 	}
-	x.fail(message)
-	refuse(w, x.route.api, http.StatusBadGateway, "the provider failed: "+message)
+	if x.own {
+		x.arrival.fail(f)
+	}
+	if g.tally.noteFailure(f, x.own, x.size, x.arrived) {
+		g.stop(f.verdict(fmt.Sprintf("the agent had asked %d times without backing off, so it was stopped", maxHastyFailures)))
+	} else if f.lasting {
+		g.stop(f.verdict("no retry can mend that, so the job was stopped"))
+	}
 }
+
+// pay ends the request's hold, and adds its tokens and cost to the report. It does so once.
+func (x *exchange) pay() {
+	if x.hold == nil {
+		return
+	}
+	a := &x.answer
+	var cost budget.Cost
+	switch {
+	case a.refused || !a.begun && !x.body.sent():
+		cost = x.hold.Free()
+	case a.whole() && !x.failed && a.counts.final():
+		cost = x.hold.Settle(a.counts.tokens(x.models[0]))
+	default:
+		cost = x.hold.Keep(a.counts.tokens(x.models[0]))
+	}
+	x.hold = nil
+	x.gateway.tally.add(Report{Usage: a.counts.usage(), cost: cost})
+}
+
+// leave ends a model request. One that has neither an answer nor a failure by now was dropped by the agent, or by Close.
+func (x *exchange) leave() {
+	defer x.arrival.leave()
+	x.pay()
+	if _, closed := x.gateway.state(); !x.own || x.failed || x.answer.whole() || closed {
+		return
+	}
+	what := "its answer"
+	if x.answer.shaped {
+		what = "the rest of its answer"
+	}
+	waited := time.Since(x.arrived).Round(100 * time.Millisecond)
+	x.arrival.fail(failure{reason: engine.ReasonStalled, clause: fmt.Sprintf("the agent gave up waiting for %s after %v", what, waited)})
+}
+
+const copySize = 32 << 10
+
+type bufferPool struct{ pool sync.Pool }
+
+var copyBuffers = bufferPool{sync.Pool{New: func() any { return new([copySize]byte) }}}
+
+func (p *bufferPool) Get() []byte       { return p.pool.Get().(*[copySize]byte)[:] }
+func (p *bufferPool) Put(buffer []byte) { p.pool.Put((*[copySize]byte)(buffer)) }

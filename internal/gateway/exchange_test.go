@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"bufio"
 	"compress/gzip"
 	"context"
 	"errors"
@@ -16,6 +17,16 @@ import (
 )
 
 func events(data ...string) string { return "data: " + strings.Join(data, "\n\ndata: ") + "\n\n" }
+
+// withHeader answers body with these header names and values.
+func withHeader(body string, header ...string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		for i := 0; i < len(header); i += 2 {
+			w.Header().Set(header[i], header[i+1])
+		}
+		flush(w, body)
+	}
+}
 
 func TestAnHonestAnswerPassesUnchangedAndIsCounted(t *testing.T) {
 	count := func(n int64) *int64 { return &n }
@@ -39,7 +50,7 @@ func TestAnHonestAnswerPassesUnchangedAndIsCounted(t *testing.T) {
 		{"/v1/messages", strings.ReplaceAll(opensBig+says+stops, "\n", "\r"), Usage{}},
 		{"/responses", events(`{"type":"response.created","response":{"model":"big","usage":null,"error":null}}`,
 			`{"type":"response.completed","response":{"model":"big",`+responsesUsage+`}}`), cached},
-		{"/responses/compact", `{"object":"response.compaction",` + responsesUsage + `}`, cached},
+		{"/responses/compact", `{"object":"response.compaction","output":[],` + responsesUsage + `}`, cached},
 		{"/chat/completions", events(`{"model":"","choices":[]}`, `{"model":"big","choices":[{"finish_reason":"stop"}]}`, `{"model":"big","usage":{"prompt_tokens":100,`+
 			`"prompt_tokens_details":{"cached_tokens":30},"completion_tokens":9,"completion_tokens_details":{"reasoning_tokens":4}}}`, "[DONE]"), cached},
 		{"/v1beta/models/big:streamGenerateContent?alt=sse", events(geminiAnswer), cached},
@@ -56,21 +67,26 @@ func TestAnHonestAnswerPassesUnchangedAndIsCounted(t *testing.T) {
 func TestAnAnswerFromAnotherModelNeverReachesTheAgent(t *testing.T) {
 	small := strings.Replace(opensBig, "big", "small", 1)
 	for name, provider := range map[string]http.HandlerFunc{
-		"a stream":                 answers(small + says + stops),
-		"content before the name":  answers(says + small + stops),
-		"a longer name":            answers(strings.Replace(opensBig, "big", "big-mini", 1) + says + stops),
-		"a mark and CRLF":          answers("\ufeff" + strings.ReplaceAll(small+says, "\n", "\r\n")),
-		"data on two lines":        answers("data: {\"model\":\ndata: \"small\"}\n\n" + says),
-		"a hand-over midway":       answers(opensBig + events(`{"type":"content_block_start","content_block":{"type":"fallback","to":{"model":"small"}}}`) + says),
-		"a whole message":          answers(`{"content":[{"text":"marzipan"}],"model":"small"}`),
-		"a hand-over in a message": answers(`{"model":"big","content":[{"type":"fallback","to":{"model":"small"}},{"text":"marzipan"}]}`),
-		"a response":               answers(events(`{"type":"response.created","response":{"model":"small"}}`) + says),
-		"a header in an event":     answers(events(`{"response":{"model":"big","headers":{"OpenAI-Model":"small"}}}`) + says),
-		"Gemini's":                 answers(events(`{"candidates":[{"content":"marzipan"}],"modelVersion":"small"}`)),
-		"a header": func(w http.ResponseWriter, _ *http.Request) {
-			w.Header().Set("Openai-Model", "small")
-			flush(w, opensBig+says+stops)
-		},
+		"a stream":                             answers(small + says + stops),
+		"content before the name":              answers(says + small + stops),
+		"a longer name":                        answers(strings.Replace(opensBig, "big", "big-mini", 1) + says + stops),
+		"a mark and CRLF":                      answers("\ufeff" + strings.ReplaceAll(small+says, "\n", "\r\n")),
+		"data on two lines":                    answers("data: {\"model\":\ndata: \"small\"}\n\n" + says),
+		"a hand-over midway":                   answers(opensBig + events(`{"type":"content_block_start","content_block":{"type":"fallback","to":{"model":"small"}}}`) + says),
+		"a whole message":                      answers(`{"content":[{"text":"marzipan"}],"model":"small"}`),
+		"a hand-over in a message":             answers(`{"model":"big","content":[{"type":"fallback","to":{"model":"small"}},{"text":"marzipan"}]}`),
+		"/responses: a stream":                 answers(events(`{"type":"response.created","response":{"model":"small"}}`) + says),
+		"/responses: a header in an event":     answers(events(`{"response":{"model":"big","headers":{"OpenAI-Model":"small"}}}`) + says),
+		"/alpha/search: a search":              answers(`{"model":"small","output":"marzipan"}`),
+		"/models/big:generateContent: a chunk": answers(events(`{"candidates":[{"content":{"parts":[{"text":"marzipan"}]}}],"modelVersion":"small"}`)),
+		"/chat/completions: after a keep-alive that names the right one": answers(events(`{"model":"big","choices":[{"delta":{"content":""}}]}`,
+			`{"choices":[{"delta":{"content":"marzipan"}}]}`, `{"model":"small","choices":[{"finish_reason":"stop"}]}`)),
+		"an advisor":                      answers(`{"model":"big","content":[{"text":"marzipan"}],"usage":{"iterations":[{"type":"advisor_message","model":"small"}]}}`),
+		"a step by a fallback":            answers(`{"model":"big","content":[{"text":"marzipan"}],"usage":{"iterations":[{"type":"fallback_message","model":"small"}]}}`),
+		"OpenAI's header":                 withHeader(opensBig+says+stops, "Openai-Model", "small"),
+		"Azure's header":                  withHeader(opensBig+says+stops, "X-Ms-Served-Model", "small"),
+		"LiteLLM's headers":               withHeader(opensBig+says+stops, "x-litellm-attempted-fallbacks", "1", "x-litellm-model-group", "small"),
+		"LiteLLM's fallback with no name": withHeader(opensBig+says+stops, "x-litellm-attempted-fallbacks", "2"),
 		"gzip": func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Encoding", "gzip")
 			packer := gzip.NewWriter(w)
@@ -80,12 +96,18 @@ func TestAnAnswerFromAnotherModelNeverReachesTheAgent(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			var told atomic.Int32
-			r := newRig(t, provider, func(c *Config) { c.OnViolation = func(error) { told.Add(1) } })
-			if got := r.post("/v1/messages", asksBig, "Accept-Encoding", "br"); strings.Contains(got.body, "marzipan") || got.status != http.StatusBadRequest && !got.broken {
+			r := newRig(t, provider, func(c *Config) { c.OnStop = func(error) { told.Add(1) } })
+			path, _, other := strings.Cut(name, ": ")
+			if !other {
+				path = "/v1/messages"
+			}
+			if got := r.post(path, asksBig, "Accept-Encoding", "br"); strings.Contains(got.body, "marzipan") || got.status != http.StatusBadRequest && !got.broken {
 				t.Errorf("the agent got %+v", got)
 			}
 			equal(t, "violations told", 1, told.Load())
-			equal(t, "traffic", engine.Traffic{Arrived: 1, Violation: engine.ModelChanged}, r.final().Traffic)
+			equal(t, "a retry", http.StatusBadRequest, r.post(path, asksBig).status)
+			equal(t, "requests upstream", 1, r.reached.Load())
+			equal(t, "traffic", engine.Traffic{Arrived: 2, Violation: engine.ModelChanged}, r.final().Traffic)
 		})
 	}
 }
@@ -103,7 +125,7 @@ func TestAProvidersErrorReachesTheAgentAsItIsButForTheKey(t *testing.T) {
 		if !strings.HasPrefix(got.body, `{"model":"small","error":{"message":"no use, `) || strings.Contains(got.body, realKey) {
 			t.Errorf("the agent got %s", got.body)
 		}
-		equal(t, "traffic", engine.Traffic{Arrived: 1, UpstreamFailure: fmt.Sprint("it answered HTTP ", status)}, r.final().Traffic)
+		equal(t, "the failure", fmt.Sprintf(`it answered HTTP %d ("no use, [redacted]")`, status), r.final().Traffic.UpstreamFailure)
 	}
 }
 
@@ -117,17 +139,16 @@ func TestAProviderThatBreaksDownIsAFailureAndNoViolation(t *testing.T) {
 		"redirects": {func(w http.ResponseWriter, r *http.Request) {
 			http.Redirect(w, r, "/elsewhere", http.StatusTemporaryRedirect)
 		}, http.StatusBadGateway},
-		"packs unasked":    {func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Encoding", "br") }, http.StatusBadGateway},
-		"names two":        {answers(`{"model":"big","model":"small"}`), http.StatusBadGateway},
-		"ends early":       {answers(opensBig + says), http.StatusOK},
-		"sends an error":   {answers(opensBig + events(`{"type":"error","error":{"type":"overloaded_error"}}`)), http.StatusOK},
-		"errs in words":    {answers(events(`{"error":"overloaded"}`, "[DONE]")), http.StatusOK},
-		"fails a response": {answers(events(`{"type":"response.failed","response":{"model":"big"}}`)), http.StatusOK},
+		"packs unasked":  {func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Encoding", "br") }, http.StatusBadGateway},
+		"names two":      {answers(`{"model":"big","model":"small"}`), http.StatusBadGateway},
+		"ends early":     {answers(opensBig + says), http.StatusOK},
+		"sends an error": {answers(opensBig + events(`{"type":"error","error":{"type":"overloaded_error"}}`)), http.StatusOK},
+		"errs in words":  {answers(events(`{"error":"overloaded"}`, "[DONE]")), http.StatusOK},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, c.provider, func(config *Config) {
-				config.OnViolation = func(err error) { t.Error(err) }
-				config.Upstream.RawQuery = "key=" + realKey
+				config.OnStop = func(err error) { t.Error(err) }
+				config.Provider.URL += "?key=" + realKey
 			})
 			if c.provider == nil {
 				r.provider.Close()
@@ -147,7 +168,7 @@ func TestARetryThatSucceedsClearsTheFailure(t *testing.T) {
 		if tries.Add(1) == 1 {
 			w.WriteHeader(http.StatusTooManyRequests)
 		}
-		flush(w, asksBig)
+		flush(w, wholeAnswer("big"))
 	})
 	r.post("/responses", asksBig)
 	r.post("/responses", asksBig)
@@ -176,7 +197,7 @@ func TestNoEventIsHeldBackOnceTheModelIsKnown(t *testing.T) {
 	}
 }
 
-func TestGivingUpOnASlowProviderEndsItsRequestAndBlamesNobody(t *testing.T) {
+func TestGivingUpOnASlowProviderEndsItsRequestAndIsNoStallAfterTheTurn(t *testing.T) {
 	for _, who := range []string{"the agent", "the job"} {
 		t.Run(who, func(t *testing.T) {
 			arrived, ended := make(chan struct{}), make(chan struct{})
@@ -190,6 +211,7 @@ func TestGivingUpOnASlowProviderEndsItsRequestAndBlamesNobody(t *testing.T) {
 			defer cancel()
 			go func() {
 				if <-arrived; who == "the agent" {
+					r.window.Answered()
 					cancel()
 				} else {
 					r.Close()
@@ -210,9 +232,9 @@ func FuzzAStreamIsPassedWholeOrCutOff(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		x := &exchange{gateway: &Gateway{}, ctx: t.Context(), wire: engine.Wire{ID: "big"}, model: "big"}
-		x.gateway.logger = x.gateway.secrets.Logger(nil)
-		got, err := io.ReadAll(&stream{exchange: x, events: scanEvents(iotest.HalfReader(strings.NewReader(text)))})
+		x := &exchange{gateway: &Gateway{}, ctx: t.Context(), api: Messages{}, wire: engine.Wire{ID: "big"}, models: []string{"big"}}
+		x.gateway.logger, x.secrets, x.arrival = x.gateway.secrets.Logger(nil), &x.gateway.secrets, x.gateway.tally.arrive()
+		got, err := io.ReadAll(&stream{exchange: x, events: x.api.Events(bufio.NewReader(iotest.HalfReader(strings.NewReader(text))))})
 		if !strings.HasPrefix(text, string(got)) || err == nil && string(got) != text {
 			t.Errorf("%q became %q", text, got)
 		}

@@ -1,5 +1,5 @@
-// Package gateway is guard 4: a loopback proxy between an agent and its model provider. It forwards only
-// requests for permitted models, cuts off responses from any other, and keeps the real key from the agent.
+// Package gateway is a loopback proxy between an agent and its model provider. It forwards only requests for permitted
+// models and within the job's limits, cuts off responses from any other model, and keeps the real key from the agent.
 package gateway
 
 import (
@@ -9,6 +9,8 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -19,17 +21,20 @@ import (
 	"github.com/modelpin/modelpin/internal/secret"
 )
 
-// Config says where a gateway forwards to.
+// Config says where a gateway forwards to. Its functions may be nil. They run
+// on a request's goroutine, before the agent hears of their cause, and must not block or call Close.
 type Config struct {
-	Token    string       // the gateway serves nobody who lacks it
-	Provider Provider     // its URL has passed ParseUpstream
-	Env      []string     // the job's environment, which names proxies and certificate files
-	Logger   *slog.Logger // may be nil
-	Limits   Limits
-	// OnStop, if not nil, is called when the job must be cancelled: a response named another model, a limit is
-	// reached, or the agent keeps asking a provider that keeps failing. It runs on a request's goroutine, before the
-	// agent hears of the cause, and may be called more than once. It must not block or call Close.
+	Token     string        // the gateway serves nobody who lacks it
+	Provider  Provider      // its URL has passed ParseUpstream
+	Env       []string      // the job's environment, which names proxies and certificate files; nil means this process's
+	Permitted []engine.Wire // as for Permit, from the first request on
+	Logger    *slog.Logger  // may be nil
+	Limits    Limits        // they have passed Check
+	// OnStop is called when the job must be cancelled: a response named another model, a limit is reached, or the
+	// provider fails in a way that the agent's retries do not mend. It may be called more than once.
 	OnStop func(error)
+	// OnRetry is called when a request for the job's model follows one that failed, with the cause of that failure.
+	OnRetry func(failure string)
 
 	// Provider and OnStop replace these.
 	Upstream    *url.URL
@@ -44,21 +49,23 @@ type Limits = budget.Limits
 
 // Gateway is a running proxy for one agent. Its methods are safe for concurrent use.
 type Gateway struct {
-	config    Config
-	origin    string
-	token     string
-	secrets   secret.Set
-	logger    *slog.Logger
-	server    *http.Server
-	transport *http.Transport
-	cancel    context.CancelFunc
-	active    sync.WaitGroup
-	tally     tally
-	upstream  *url.URL
-	whole     *Window
+	config   Config
+	origin   string
+	base     *url.URL
+	secrets  secret.Set
+	logger   *slog.Logger
+	server   *http.Server
+	upstream func() upstream // made at the first request, since reading certificates takes time
+	room     room
+	meter    *budget.Meter
+	tally    tally
+	cancel   context.CancelFunc
+	active   sync.WaitGroup
+	whole    *Window
 
 	mu     sync.Mutex
-	wires  []engine.Wire
+	wires  permitted
+	used   bool // a request has come, so there may be connections to the provider
 	closed bool
 }
 
@@ -71,22 +78,21 @@ func Serve(listener net.Listener, config Config) *Gateway {
 		config.Provider = Provider{URL: config.Upstream.String(), Key: config.Key, Bearer: config.Bearer, Header: config.Header}
 		config.OnStop = config.OnViolation
 	}
+	if config.Env == nil {
+		config.Env = os.Environ()
+	}
 	ctx, cancel := context.WithCancel(context.Background())
-	g := &Gateway{config: config, origin: "http://" + listener.Addr().String(), token: config.Token, cancel: cancel}
-	g.upstream, _ = url.Parse(config.Provider.URL) // the caller has checked it
+	g := &Gateway{
+		config: config, origin: "http://" + listener.Addr().String(), cancel: cancel,
+		wires: config.Permitted, room: newRoom(), meter: budget.NewMeter(config.Limits),
+	}
+	g.base, _ = url.Parse(config.Provider.URL) // the caller has checked it
 	g.whole, g.tally.legacy = g.Watch(), []*Report{{}}
 	for _, key := range config.Provider.Secrets() {
 		g.secrets.Add(key)
 	}
 	g.logger = g.secrets.Logger(config.Logger)
-	g.transport = &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
-		ForceAttemptHTTP2:   true,
-		TLSHandshakeTimeout: 30 * time.Second,
-		IdleConnTimeout:     90 * time.Second,
-		MaxIdleConnsPerHost: 8,
-	}
+	g.upstream = sync.OnceValue(func() upstream { return newUpstream(slices.Concat(config.Env, config.Provider.Env)) })
 	g.server = &http.Server{
 		Handler: http.HandlerFunc(g.serve), ErrorLog: quiet, ReadHeaderTimeout: time.Minute,
 		BaseContext: func(net.Listener) context.Context { return ctx },
@@ -97,11 +103,11 @@ func Serve(listener net.Listener, config Config) *Gateway {
 
 // Endpoint returns what to give the agent.
 func (g *Gateway) Endpoint() Endpoint {
-	return Endpoint{Origin: g.origin, Token: g.token, Keyed: g.config.Provider.Key != ""}
+	return Route{Origin: g.origin, Token: g.config.Token, Provider: g.config.Provider}.Endpoint()
 }
 
 // Permit sets the models that requests may name from now on. A request is the job's own if any wire pins
-// its model. With no wire, as at the start, every model is permitted.
+// its model. With no wire, every model is permitted.
 func (g *Gateway) Permit(wires ...engine.Wire) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -112,19 +118,35 @@ func (g *Gateway) Permit(wires ...engine.Wire) {
 func (g *Gateway) Close() {
 	g.mu.Lock()
 	g.closed = true
+	used := g.used
 	g.mu.Unlock()
 	g.cancel()
 	_ = g.server.Close()
 	g.active.Wait()
-	g.transport.CloseIdleConnections()
+	if used {
+		g.upstream().transport.CloseIdleConnections()
+	}
 }
 
-// enter admits a request unless the gateway is closed. The caller then owes active a Done.
-func (g *Gateway) enter() (_ permitted, open bool) {
+// enter admits a request unless the gateway is closed. The caller must then call active.Done.
+func (g *Gateway) enter() (open bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if !g.closed {
 		g.active.Add(1)
+		g.used = true
 	}
-	return g.wires, !g.closed
+	return !g.closed
+}
+
+func (g *Gateway) state() (_ permitted, closed bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.wires, g.closed
+}
+
+func (g *Gateway) stop(err error) {
+	if g.config.OnStop != nil {
+		g.config.OnStop(err)
+	}
 }

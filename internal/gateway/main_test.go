@@ -6,7 +6,6 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"net/url"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -18,7 +17,10 @@ import (
 	"github.com/modelpin/modelpin/internal/testing/expect"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	// The server lingers half a second on a connection whose body it refused to read.
+	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("net/http.(*conn).closeWriteAndWait"))
+}
 
 const (
 	realKey  = "sk-made-up-for-these-tests"
@@ -33,7 +35,10 @@ type rig struct {
 	*Gateway
 	t        testing.TB
 	provider *httptest.Server
+	token    string
+	window   *Window // open from the start
 	reached  atomic.Int32
+	stopped  atomic.Pointer[error] // what OnStop was last told
 }
 
 func newRig(t testing.TB, provider http.HandlerFunc, changes ...func(*Config)) *rig {
@@ -44,8 +49,8 @@ func newRig(t testing.TB, provider http.HandlerFunc, changes ...func(*Config)) *
 		provider(w, request)
 	}))
 	t.Cleanup(r.provider.Close)
-	config := Config{Key: realKey}
-	config.Upstream, _ = url.Parse(r.provider.URL)
+	config := Config{Provider: Provider{URL: r.provider.URL, Key: realKey}, Env: []string{}, Permitted: []engine.Wire{{ID: "big"}}}
+	config.OnStop = func(err error) { r.stopped.Store(&err) }
 	for _, change := range changes {
 		change(&config)
 	}
@@ -56,7 +61,7 @@ func newRig(t testing.TB, provider http.HandlerFunc, changes ...func(*Config)) *
 	config.Token = rand.Text()
 	r.Gateway = Serve(listener, config)
 	t.Cleanup(r.Close)
-	r.Permit(engine.Wire{ID: "big"})
+	r.token, r.window = config.Token, r.Watch()
 	return r
 }
 
@@ -107,10 +112,37 @@ func (r *rig) post(path, body string, header ...string) reply {
 	return r.send(r.request(path, body, header...))
 }
 
+// outcome is all that a gateway has seen.
+type outcome struct {
+	Report
+	Traffic engine.Traffic
+}
+
 // final closes the gateway, so that every request is accounted for.
-func (r *rig) final() Report {
+func (r *rig) final() outcome {
 	r.Close()
-	return r.Report()
+	return outcome{r.Take(), r.window.Traffic()}
+}
+
+// stop returns what OnStop was last told, or nil.
+func (r *rig) stop() error {
+	if err := r.stopped.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// wholeAnswer is an answer from model in the shapes of all the APIs at once.
+func wholeAnswer(model string) string {
+	return `{"model":"` + model + `","modelVersion":"` + model + `","content":[],"stop_reason":"end_turn","output":[],` +
+		`"choices":[{"finish_reason":"stop"}],"candidates":[{"finishReason":"STOP"}]}`
+}
+
+// answersAsAsked answers as the model that the request's body names.
+func answersAsAsked(w http.ResponseWriter, request *http.Request) {
+	body, _ := io.ReadAll(request.Body)
+	asked, _ := decode[struct{ Model string }](body)
+	flush(w, wholeAnswer(asked.Model))
 }
 
 func equal[T any](t testing.TB, what string, want, got T) {

@@ -3,6 +3,8 @@ package gateway
 import (
 	"slices"
 	"strings"
+
+	"github.com/modelpin/modelpin/internal/budget"
 )
 
 // These stand in a report where a name would.
@@ -18,6 +20,7 @@ type Report struct {
 	RefusedRoutes []string
 	Spend         Spend
 
+	cost budget.Cost // Spend in whole numbers, for exact sums
 	legacyReport
 }
 
@@ -28,12 +31,7 @@ type Count struct {
 }
 
 // Spend is what a report's requests cost. It is zero if a model had no price.
-type Spend struct {
-	USD       float64
-	BudgetUSD float64
-	Prices    string // "given", or the date of the built-in list
-	Estimated bool   // a response gave no final counts, so its request stands here at its worst case
-}
+type Spend = budget.Spend
 
 // Plus returns r and later, two reports of one gateway, as one.
 func (r Report) Plus(later Report) (sum Report) {
@@ -50,6 +48,8 @@ func (r *Report) add(more Report) {
 		r.RefusedRoutes = addName(r.RefusedRoutes, name)
 	}
 	r.Usage = r.Usage.plus(more.Usage)
+	r.cost = r.cost.Plus(more.cost)
+	r.Spend = r.cost.Spend()
 }
 
 func (r *Report) count(more Count) {

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -19,25 +21,31 @@ const (
 	maxNames = 64  // distinct models in a request, and rows in a report
 )
 
-// requestedModels returns the model that a request is for, then every other that it names.
-func requestedModels(r *http.Request, route route, body []byte) ([]string, error) {
+// request is what the gateway needs to know of a model request.
+type request struct {
+	models  []string // the model that it is for, then every other that it names
+	numbers numbers
+}
+
+func readModelRequest(r *http.Request, api API, call Call, body []byte) (request, error) {
 	for _, encoding := range r.Header.Values("Content-Encoding") {
 		if !strings.EqualFold(encoding, "identity") {
-			return nil, errors.New("its body is compressed")
+			return request{}, errors.New("its body is compressed")
 		}
 	}
-	model, others, err := readRequest(body)
+	read, err := readRequest(body, api.output(call.Model))
 	if err != nil {
-		return nil, err
+		return request{}, err
 	}
-	if route.api == gemini {
+	model, others := read.model, read.others
+	if call.Model != "" {
 		if model != "" {
 			others = append(others, strings.TrimPrefix(model, "models/"))
 		}
-		model = route.model
+		model = call.Model
 	}
-	if model == "" {
-		return nil, errors.New("it names none")
+	if model == "" || len(model) > maxName {
+		return request{}, errors.New("it names none")
 	}
 	for _, fields := range []map[string][]string{r.URL.Query(), r.Header} {
 		for name, values := range fields {
@@ -46,7 +54,7 @@ func requestedModels(r *http.Request, route route, body []byte) ([]string, error
 			}
 		}
 	}
-	return append([]string{model}, others...), nil
+	return request{append([]string{model}, others...), read.numbers}, nil
 }
 
 // scope says what the strings in a part of a request are.
@@ -89,29 +97,31 @@ func isUserData(folded string) bool {
 
 type requestReader struct {
 	*jsontext.Decoder
-	model  string
-	others []string
+	model   string
+	others  []string
+	fields  outputFields
+	numbers numbers
 }
 
-// readRequest returns a body's own "model", if it has one, and the other models that it names.
+// readRequest returns a body's own "model", if it has one, the other models that it names, and its values for fields.
 // It fails wherever two JSON readers could disagree about them.
-func readRequest(body []byte) (model string, others []string, err error) {
+func readRequest(body []byte, fields outputFields) (*requestReader, error) {
 	// An agent that shortens a tool's output can split a surrogate pair, so only names must be valid text.
-	r := requestReader{Decoder: jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowInvalidUTF8(true))}
+	r := &requestReader{fields: fields, numbers: numbers{}, Decoder: jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowInvalidUTF8(true))}
 	if r.PeekKind() != '{' {
-		return "", nil, errors.New("its body is not a JSON object")
+		return nil, errors.New("its body is not a JSON object")
 	}
 	if err := r.value(settings); errors.Is(err, jsontext.ErrDuplicateName) {
-		return "", nil, errors.New("its body has a key twice")
+		return nil, errors.New("its body has a key twice")
 	} else if _, syntax := errors.AsType[*jsontext.SyntacticError](err); syntax {
-		return "", nil, errors.New("its body is not valid JSON") // the decoder's words would quote it
+		return nil, errors.New("its body is not valid JSON") // the decoder's words would quote it
 	} else if err != nil {
-		return "", nil, err
+		return nil, err
 	}
 	if _, err := r.ReadToken(); !errors.Is(err, io.EOF) {
-		return "", nil, errors.New("something follows its body")
+		return nil, errors.New("something follows its body")
 	}
-	return r.model, r.others, nil
+	return r, nil
 }
 
 func (r *requestReader) value(in scope) error {
@@ -167,9 +177,21 @@ func (r *requestReader) member(in scope) error {
 		return r.value(naming)
 	case in == naming && r.PeekKind() != '{' && folded != "speed": // {"id": "b"}, or {"a": ["b"]} for "after a, try b"
 		return r.value(naming)
+	case r.PeekKind() == '0' && r.StackDepth() <= 3:
+		return r.number()
 	default:
 		return r.value(settings)
 	}
+}
+
+// number notes a member's value if it is one of the fields that limit the answer.
+func (r *requestReader) number() error {
+	value, err := r.ReadValue()
+	if pointer := string(r.StackPointer()); err == nil && r.fields.has(pointer) {
+		n, _ := strconv.ParseFloat(string(value), 64) // one that is out of range comes back infinite
+		r.numbers[pointer] = int64(min(max(math.Ceil(n), 0), maxCount))
+	}
+	return err
 }
 
 func (r *requestReader) name() (string, error) {

@@ -47,9 +47,9 @@ var requests = map[string]string{
 
 func TestARequestIsReadForEveryModelThatItNames(t *testing.T) {
 	for body, want := range requests {
-		model, others, err := readRequest([]byte(body))
+		read, err := readRequest([]byte(body), outputFields{})
 		if why, refused := strings.CutPrefix(want, "!"); !refused {
-			equal(t, body, want, strings.Join(append([]string{model}, others...), ","))
+			equal(t, body, want, strings.Join(append([]string{read.model}, read.others...), ","))
 		} else if err == nil || !strings.Contains(err.Error(), why) {
 			t.Errorf("%s: got %v, want %s", body, err, why)
 		}
@@ -57,7 +57,7 @@ func TestARequestIsReadForEveryModelThatItNames(t *testing.T) {
 }
 
 func TestDeepNestingIsRefused(t *testing.T) {
-	if _, _, err := readRequest([]byte(`{"model":"big","tools":` + strings.Repeat("[", 1<<20))); err == nil {
+	if _, err := readRequest([]byte(`{"model":"big","tools":`+strings.Repeat("[", 1<<20)), outputFields{}); err == nil {
 		t.Error("it was read")
 	}
 }
@@ -68,11 +68,12 @@ func FuzzWhateverPassesAPlainParserReadsAsTheSameModel(f *testing.F) {
 		f.Add([]byte(body))
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
-		model, _, err := readRequest(body)
+		read, err := readRequest(body, outputFields{})
 		if err != nil {
 			return
 		}
 		var (
+			model   = read.model
 			exact   map[string]json.RawMessage
 			lenient struct{ Model string }
 			plain   string

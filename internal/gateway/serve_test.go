@@ -15,7 +15,7 @@ import (
 )
 
 func TestWithoutTheTokenNothingGoesUpstream(t *testing.T) {
-	r := newRig(t, answers(asksBig))
+	r := newRig(t, answers(wholeAnswer("big")))
 	for _, token := range []string{"", "wrong", r.token[1:], r.token + "x", strings.ToLower(r.token), realKey} {
 		for _, path := range []string{"/v1/messages", "/" + token + "/v1/messages", "/v1/messages?key=" + token, "/v1/files"} {
 			equal(t, path, http.StatusUnauthorized, r.post(path, asksBig, "X-Api-Key", token, "Authorization", "Bearer "+token, TokenHeader, token).status)
@@ -26,7 +26,7 @@ func TestWithoutTheTokenNothingGoesUpstream(t *testing.T) {
 }
 
 func TestTheProviderGetsItsKeyWhereItsAPIWantsItAndNeverTheToken(t *testing.T) {
-	ownCredentials := func(c *Config) { c.Key = "" }
+	ownCredentials := func(c *Config) { c.Provider.Key = "" }
 	for _, c := range []struct {
 		path   string
 		header []string
@@ -34,14 +34,19 @@ func TestTheProviderGetsItsKeyWhereItsAPIWantsItAndNeverTheToken(t *testing.T) {
 		want   string
 	}{
 		{"/v1/messages?beta=true", []string{"X-Api-Key", "TOKEN"}, nil, "/v1/messages?beta=true X-Api-Key: KEY"},
-		{"/v1/messages", []string{"X-Api-Key", "TOKEN"}, func(c *Config) { c.Bearer = true }, "/v1/messages Authorization: Bearer KEY"},
+		{"/v1/messages", []string{"X-Api-Key", "TOKEN"}, func(c *Config) { c.Provider.Bearer = true }, "/v1/messages Authorization: Bearer KEY"},
 		{"/responses", []string{"Authorization", "Bearer TOKEN", "Api-Key", "other"}, nil, "/responses Authorization: Bearer KEY"},
 		{"/v1beta/models/big:generateContent?key=TOKEN", nil, nil, "/v1beta/models/big:generateContent X-Goog-Api-Key: KEY"},
+		{"/v1/messages", []string{"X-Api-Key", "TOKEN"}, func(c *Config) { c.Provider.KeyHeaders = []string{"authorization", "Api-Key"} },
+			"/v1/messages Authorization: Bearer KEY Api-Key: KEY"},
+		{"/responses?key=TOKEN", []string{"Api-Key", "TOKEN", "X-Goog-Api-Key", "TOKEN"}, func(c *Config) { c.Provider.KeyAsSent = true },
+			"/responses?key=KEY X-Goog-Api-Key: KEY Api-Key: KEY"},
+		{"/responses", []string{"Api-Key", "TOKEN"}, func(c *Config) { c.Provider.EditHeader = func(h http.Header) { h.Del("Authorization") } }, "/responses"},
 		{"/TOKEN/responses", []string{"Authorization", "Bearer own"}, ownCredentials, "/responses Authorization: Bearer own"},
 		{"/responses", []string{TokenHeader, "TOKEN", "Authorization", "Bearer own"}, ownCredentials, "/responses Authorization: Bearer own"},
 		{"/responses", []string{"Authorization", "Bearer TOKEN"}, ownCredentials, "/responses"},
 		{"/responses", []string{"Authorization", "Bearer TOKEN"}, func(c *Config) {
-			c.Upstream.Path, c.Upstream.RawQuery, c.Header = "/openai/", "api-version=7", http.Header{"api-key": {"second"}}
+			c.Provider.URL, c.Provider.Header = c.Provider.URL+"/openai/?api-version=7", http.Header{"api-key": {"second"}}
 		}, "/openai/responses?api-version=7 Authorization: Bearer KEY Api-Key: second"},
 	} {
 		if c.change == nil {
@@ -73,7 +78,7 @@ func TestTheProviderGetsItsKeyWhereItsAPIWantsItAndNeverTheToken(t *testing.T) {
 func TestARequestForAnotherModelIsBlockedInItsProvidersErrorShape(t *testing.T) {
 	const message = `"message":"modelpin: this job is pinned to \"big\", so the request for \"small\" was blocked"`
 	openAI := `{"error":{"type":"invalid_request_error",` + message + `,"param":null,"code":null}}`
-	r := newRig(t, answers(asksBig))
+	r := newRig(t, answers(wholeAnswer("big")))
 	for path, want := range map[string]string{
 		"/v1/messages":  `{"type":"error","error":{"type":"invalid_request_error",` + message + `}}`,
 		"/v1/responses": openAI, "/responses/compact": openAI, "/v1/chat/completions": openAI,
@@ -90,7 +95,7 @@ func TestARequestForAnotherModelIsBlockedInItsProvidersErrorShape(t *testing.T) 
 }
 
 func TestAModelNamedOutsideTheBodyOrInAPackedOneIsBlocked(t *testing.T) {
-	r := newRig(t, answers(asksBig))
+	r := newRig(t, answers(wholeAnswer("big")))
 	for _, got := range []reply{
 		r.post("/v1/responses?model=small", asksBig),
 		r.post("/v1/responses", asksBig, "X-Router-Model", "small"),
@@ -101,11 +106,11 @@ func TestAModelNamedOutsideTheBodyOrInAPackedOneIsBlocked(t *testing.T) {
 		equal(t, got.body, http.StatusBadRequest, got.status)
 	}
 	equal(t, "requests upstream", 0, r.reached.Load())
-	equal(t, "blocked", []string{"small", unreadableModel}, r.final().Traffic.Blocked)
+	equal(t, "blocked", []string{"small"}, r.final().Traffic.Blocked)
 }
 
 func TestAnAliasPermitsOneModelOfItsFamilyAndNothingBehindThatName(t *testing.T) {
-	r := newRig(t, func(w http.ResponseWriter, request *http.Request) { _, _ = io.Copy(w, request.Body) })
+	r := newRig(t, answersAsAsked)
 	r.Permit(engine.Wire{Family: "big-", Allowed: []string{"big-5:free"}})
 	for model, want := range map[string]int{
 		"big-5": 200, "big-4.5@20260101": 200, "big-5:free": 200,
@@ -117,14 +122,15 @@ func TestAnAliasPermitsOneModelOfItsFamilyAndNothingBehindThatName(t *testing.T)
 }
 
 func TestOnlyTheJobsOwnModelCountsAsServed(t *testing.T) {
-	r := newRig(t, func(w http.ResponseWriter, request *http.Request) { _, _ = io.Copy(w, request.Body) })
+	r := newRig(t, answersAsAsked)
 	r.Permit(engine.Wire{ID: "big", Allowed: []string{"small"}})
 	equal(t, "a permitted model", http.StatusOK, r.post("/responses", `{"model":"small"}`).status)
-	before := r.Report()
-	equal(t, "traffic", engine.Traffic{Arrived: 1}, before.Traffic)
+	equal(t, "traffic", engine.Traffic{Arrived: 1}, r.window.Traffic())
+	r.Take()
+	r.window = r.Watch()
 	r.Permit(engine.Wire{})
 	equal(t, "with none pinned", http.StatusOK, r.post("/responses", `{"model":"any"}`).status)
-	since := r.final().Since(before)
+	since := r.final()
 	equal(t, "traffic since", engine.Traffic{Arrived: 1, Served: 1}, since.Traffic)
 	equal(t, "models since", []Count{{Model: "any", Requests: 1}}, since.Models)
 }
@@ -160,7 +166,7 @@ func TestItIsNoOpenProxy(t *testing.T) {
 }
 
 func TestABodyPastTheLimitIsRefusedBeforeItIsSent(t *testing.T) {
-	r := newRig(t, answers(asksBig))
+	r := newRig(t, answers(wholeAnswer("big")))
 	conn, err := net.Dial("tcp", strings.TrimPrefix(r.origin, "http://"))
 	if err != nil {
 		t.Fatal(err)
@@ -183,7 +189,7 @@ type endless struct{}
 func (endless) Read(p []byte) (int, error) { return len(p), nil }
 
 func TestABodyWithNoEndIsRefusedAtTheLimit(t *testing.T) {
-	r := newRig(t, answers(asksBig))
+	r := newRig(t, answers(wholeAnswer("big")))
 	request, recorder := httptest.NewRequest(http.MethodPost, "/v1/messages", endless{}), httptest.NewRecorder()
 	request.Header.Set(TokenHeader, r.token)
 	r.serve(recorder, request)
@@ -192,7 +198,7 @@ func TestABodyWithNoEndIsRefusedAtTheLimit(t *testing.T) {
 }
 
 func TestAReportStaysSmallAndExactUnderAFloodOfNames(t *testing.T) {
-	r := newRig(t, answers(asksBig))
+	r := newRig(t, answers(wholeAnswer("big")))
 	var agents sync.WaitGroup
 	for agent := range 8 {
 		agents.Go(func() {

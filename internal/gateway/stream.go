@@ -3,37 +3,24 @@ package gateway
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"errors"
 	"io"
 	"net/http"
 )
 
-var (
-	errTooLarge = errors.New("its response has a part of more than 64 MiB")
-	errCutShort = errors.New("its response ended before the answer did")
-)
-
-// stream is a body of server-sent events, each of which is judged before it can be read.
+// stream is the body of a response whose events are each judged before they can be read.
 type stream struct {
 	io.Closer
 	exchange *exchange
-	events   *eventScanner
+	events   Events
 	ready    []byte // judged, and not yet read
 	err      error  // what follows ready
 }
 
-// inspectStream holds events back only until one names the model.
-func (x *exchange) inspectStream(response *http.Response, body io.Reader) error {
-	s := &stream{Closer: response.Body, exchange: x, events: scanEvents(body)}
-	for s.err == nil && !x.named && !x.failed {
-		var event []byte
-		event, s.err = s.next()
-		if s.ready = append(s.ready, event...); len(s.ready) > maxBody {
-			return errTooLarge
-		}
-	}
-	if s.err != nil && !errors.Is(s.err, io.EOF) {
+// inspectStream waits for the first events that may pass, so that a response from another model can still become an error.
+func (x *exchange) inspectStream(response *http.Response, body *bufio.Reader) error {
+	s := &stream{Closer: response.Body, exchange: x, events: x.api.Events(body)}
+	if s.ready, s.err = s.release(); s.err != nil && !errors.Is(s.err, io.EOF) {
 		return s.err
 	}
 	response.Body, response.ContentLength = s, -1 // which has the proxy flush every write
@@ -45,10 +32,10 @@ func (x *exchange) inspectStream(response *http.Response, body io.Reader) error 
 func (s *stream) Read(p []byte) (n int, _ error) {
 	for n < len(p) {
 		if len(s.ready) == 0 {
-			if s.err != nil || n > 0 && !s.events.more {
+			if s.err != nil || n > 0 && !s.events.Buffered() {
 				break
 			}
-			s.ready, s.err = s.next()
+			s.ready, s.err = s.release()
 		}
 		copied := copy(p[n:], s.ready)
 		n, s.ready = n+copied, s.ready[copied:]
@@ -59,82 +46,75 @@ func (s *stream) Read(p []byte) (n int, _ error) {
 	return n, nil
 }
 
-// next returns the next event if it may pass. It is valid until the next call.
-func (s *stream) next() ([]byte, error) {
+// release returns the next events that may pass, which are valid until the next call. Content is held back
+// until an event names the model or the stream ends. An idle event before it passes, since it keeps the agent waiting.
+func (s *stream) release() (held []byte, _ error) {
 	x := s.exchange
-	if !s.events.Scan() {
-		err := s.events.Err()
-		if errors.Is(err, bufio.ErrTooLong) {
-			err = errTooLarge
-		}
-		// These two APIs have no closing event that every provider sends.
-		whole := x.served || err == nil && x.named && (x.route.api == chat || x.route.api == gemini)
-		if !whole {
-			x.fail(cmp.Or(err, errCutShort).Error())
-		}
-		return nil, cmp.Or(err, io.EOF)
-	}
-	event := s.events.Bytes()
-	said, err := readEvent(event)
-	if err != nil {
-		err = cmp.Or(s.events.Err(), err) // a broken connection explains half an event
-		x.fail(err.Error())
-		return nil, err
-	}
-	if err := x.note(said); err != nil {
-		return nil, err
-	}
-	if x.failed {
-		event = x.gateway.secrets.Hide(event)
-	}
-	return event, nil
-}
-
-type eventScanner struct {
-	*bufio.Scanner
-	more bool // the next event is whole in the buffer, so Scan will not wait
-}
-
-// scanEvents splits after each blank line, and keeps every byte. A line ends in LF, CRLF or CR.
-func scanEvents(r io.Reader) *eventScanner {
-	var at, line int // how far this event has been searched, and where its latest line began
-	scanner := &eventScanner{Scanner: bufio.NewScanner(r)}
-	scanner.Buffer(nil, maxBody)
-	scanner.Split(func(data []byte, atEOF bool) (int, []byte, error) {
-		for ; at < len(data); at++ {
-			switch c := data[at]; {
-			case c != '\r' && c != '\n':
-			case c == '\n' && at > 0 && data[at-1] == '\r', at > line:
-				line = at + 1
-			default:
-				end := at + 1
-				if c == '\r' && end < len(data) && data[end] == '\n' {
-					end++
-				}
-				at, line = 0, 0
-				scanner.more = bytes.Contains(data[end:], []byte("\n\n"))
-				return end, data[:end], nil
+	for onlyIdle := true; ; {
+		event, idle, err := s.next()
+		onlyIdle = onlyIdle && idle
+		switch {
+		case errors.Is(err, io.EOF):
+			if x.failed {
+				held = x.secrets.Hide(held)
 			}
+			return held, err
+		case err != nil:
+			return nil, err
+		case held == nil && x.answer.named:
+			return event, nil
 		}
-		if atEOF && len(data) > 0 {
-			at, line = 0, 0
-			return len(data), data, nil
+		if held = append(held, event...); len(held) > maxBody {
+			x.fail(badResponse(errTooLarge))
+			return nil, errTooLarge
 		}
-		return 0, nil, nil
-	})
-	return scanner
+		if x.answer.named || x.answer.closed || x.failed || onlyIdle && !s.events.Buffered() {
+			return held, nil
+		}
+	}
 }
 
-// readEvent reads an event's data, more leniently framed than any agent would take it.
-func readEvent(event []byte) (facts, error) {
-	var data []byte
-	for line := range bytes.FieldsFuncSeq(event, func(r rune) bool { return r == '\r' || r == '\n' }) {
-		if value, ok := bytes.CutPrefix(bytes.TrimLeft(line, leadingSpace), []byte("data:")); ok {
-			data = append(append(data, value...), '\n')
+// next reads and judges one event.
+func (s *stream) next() (event []byte, idle bool, _ error) {
+	x := s.exchange
+	event, data, err := s.events.Next()
+	if err != nil {
+		return nil, false, s.end(err)
+	}
+	p := part{idle: true} // a comment, or a keep-alive in plain words
+	if bytes.IndexByte(data, '{') >= 0 {
+		if p, err = x.api.readEvent(data); err != nil {
+			x.fail(badResponse(err))
+			return nil, false, err
 		}
+	} else if bytes.Equal(data, endMark) {
+		p.idle, p.closes = false, x.api.closedByEndMark()
 	}
-	if !bytes.Contains(data, []byte("{")) { // a comment, a keep-alive or the end mark
-		return facts{last: string(bytes.TrimSpace(data)) == "[DONE]"}, nil
+	if err := x.note(p); err != nil {
+		return nil, false, err
 	}
-	return readAnswer(data)
+	if x.failed || !x.answer.shaped {
+		event = x.secrets.Hide(event)
+	}
+	return event, p.idle, nil
+}
+
+// end accounts for a stream that has ended with err, and returns the error for its reader.
+func (s *stream) end(err error) error {
+	x := s.exchange
+	clean := errors.Is(err, io.EOF)
+	if !clean && !errors.Is(err, errTooLarge) {
+		err = brokeOff(err)
+	}
+	switch a := &x.answer; {
+	case a.whole() && (clean || a.closed):
+	case !clean:
+		x.fail(badResponse(err))
+	case a.shaped || a.named:
+		x.fail(badResponse(errCutShort))
+	default:
+		x.fail(badResponse(errNotAnswer))
+	}
+	x.pay()
+	return err
 }

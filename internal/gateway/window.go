@@ -2,55 +2,16 @@ package gateway
 
 import (
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/budget"
 )
-
-// tally is all that a gateway remembers of its requests. One lock guards it and its windows.
-type tally struct {
-	mu        sync.Mutex
-	arrivals  int       // model requests so far, which also numbers them
-	windows   []*Window // those that have not ended
-	report    Report    // since the last Take
-	violation error
-	limit     error
-
-	legacy []*Report
-}
-
-// Take returns what the gateway has seen since the last call, so that everything is in exactly one report.
-// A request is counted when it is forwarded, and its tokens and cost when its response ends. After Close, none is open.
-func (g *Gateway) Take() Report {
-	t := &g.tally
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	report := t.report
-	t.report = Report{}
-	return report
-}
-
-func (t *tally) add(more Report) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.report.add(more)
-	for _, report := range t.legacy {
-		report.add(more)
-	}
-}
-
-func (t *tally) violate(err error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.violation == nil {
-		t.violation = err
-	}
-}
 
 // Window follows the model requests that arrive during one turn. Its methods are safe for concurrent use.
 type Window struct {
 	tally    *tally
+	meter    *budget.Meter
 	traffic  engine.Traffic
 	last     int           // the number of the request that traffic's failure, or its lack of one, is about
 	open     int           // requests that have arrived and not left
@@ -63,7 +24,8 @@ func (g *Gateway) Watch() *Window {
 	t := &g.tally
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	w := &Window{tally: t}
+	w := &Window{tally: t, meter: g.meter}
+	t.retries, t.unretried = retries{}, "" // a new turn is no retry
 	t.windows = append(t.windows, w)
 	return w
 }
@@ -74,7 +36,7 @@ func (w *Window) Traffic() engine.Traffic {
 	defer w.tally.mu.Unlock()
 	traffic := w.traffic
 	traffic.Blocked = slices.Clone(traffic.Blocked)
-	traffic.Violation, traffic.Limit = w.tally.violation, w.tally.limit
+	traffic.Violation, traffic.Limit = w.tally.violation, w.meter.Reached()
 	return traffic
 }
 
@@ -114,6 +76,7 @@ type arrival struct {
 	number  int
 	windows []*Window
 	served  bool
+	counted bool // in its windows' Served
 }
 
 // arrive counts a model request. The caller must call leave.
@@ -140,10 +103,9 @@ func (a *arrival) block(model string) {
 	a.tell(func(w *Window) { w.traffic.Blocked = addName(w.traffic.Blocked, model) })
 }
 
-// serve notes that a request for the job's model has its whole answer.
-func (a *arrival) serve() {
-	if !a.served {
-		a.served = true
+// serve notes that a request has its whole answer. It counts only if it is for the job's own model.
+func (a *arrival) serve(own bool) {
+	if a.served, a.counted = true, own; own {
 		a.tell(func(w *Window) {
 			w.traffic.Served++
 			w.conclude(a.number, failure{})
@@ -153,8 +115,8 @@ func (a *arrival) serve() {
 
 // withdraw takes back serve, for a response that goes wrong after what looked like its end.
 func (a *arrival) withdraw() {
-	if a.served {
-		a.served = false
+	if a.counted {
+		a.counted = false
 		a.tell(func(w *Window) { w.traffic.Served-- })
 	}
 }

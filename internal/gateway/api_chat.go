@@ -1,0 +1,73 @@
+package gateway
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// chat is OpenAI's Chat Completions API, which most other providers speak too.
+type chat struct{ openAI }
+
+func (chat) Match(method, path string) (Call, bool) {
+	return Call{RunsModel: true}, method == http.MethodPost && unversioned(path) == "chat/completions"
+}
+
+func (chat) output(model string) outputFields {
+	fields := outputFields{
+		limits: []string{"/max_tokens", "/max_completion_tokens"}, answers: []string{"/n"}, ceiling: usualCeiling,
+		thinking: []string{"/thinking/budget_tokens", "/thinking_budget", "/reasoning/max_tokens"},
+	}
+	// OpenAI's reasoning models refuse the old name, and many other providers ignore the new one.
+	if slices.ContainsFunc([]string{"gpt-", "o1", "o3", "o4"}, func(prefix string) bool { return strings.HasPrefix(model, prefix) }) {
+		slices.Reverse(fields.limits)
+	}
+	return fields
+}
+
+// closedByEndMark is true even without a finish_reason, which Snowflake never gives.
+func (chat) closedByEndMark() bool { return true }
+
+// completion is a whole response, or one chunk of a stream.
+type completion struct {
+	Model   string `json:"model"`
+	Choices list[struct {
+		Message      object[map[string]filled] `json:"message"`
+		Delta        object[map[string]filled] `json:"delta"`
+		FinishReason string                    `json:"finish_reason"`
+		Error        jsontext.Value            `json:"error"`
+	}] `json:"choices"`
+	Usage object[openAIUsage] `json:"usage"`
+	Error jsontext.Value      `json:"error"`
+}
+
+func (c chat) readWhole(body []byte) (part, error) {
+	p, err := c.readEvent(body)
+	p.idle = false
+	return p, err
+}
+
+func (chat) readEvent(data []byte) (part, error) {
+	c, err := decode[completion](data)
+	p := part{models: []string{c.Model}, counts: c.Usage.value.counts(), err: errorIn(data, c.Error, false)}
+	for _, choice := range c.Choices.items {
+		p.err = cmp.Or(p.err, errorIn(data, choice.Error, choice.FinishReason == "error"))
+		p.stopped = p.stopped || choice.FinishReason != ""
+		p.shaped = p.shaped || p.stopped || hasContent(choice.Message.value) || hasContent(choice.Delta.value)
+	}
+	p.idle = !p.shaped && !p.counts.any()
+	return p, err
+}
+
+// hasContent reports whether a message holds more than its role. Providers have many names for reasoning.
+func hasContent(message map[string]filled) bool {
+	for name, value := range message {
+		if bool(value) && name != "role" {
+			return true
+		}
+	}
+	return false
+}

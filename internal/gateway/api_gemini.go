@@ -1,0 +1,105 @@
+package gateway
+
+import (
+	"bytes"
+	"cmp"
+	"net/http"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// gemini is Google's Gemini API.
+type gemini struct{ serverSentEvents }
+
+func (gemini) Match(method, path string) (Call, bool) {
+	name, underModels := strings.CutPrefix(unversioned(path), "models/")
+	model, verb, _ := strings.Cut(name, ":")
+	runs := verb == "generateContent" || verb == "streamGenerateContent"
+	return Call{RunsModel: runs, Model: model}, method == http.MethodPost && underModels && plainName(model) && (runs || verb == "countTokens")
+}
+
+func (gemini) Refuse(w http.ResponseWriter, status int, message string) {
+	type detail struct {
+		Code    int    `json:"code"`
+		Status  string `json:"status"`
+		Message string `json:"message"`
+	}
+	kind := map[int]string{http.StatusUnauthorized: "UNAUTHENTICATED", http.StatusBadGateway: "UNAVAILABLE"}[status]
+	writeJSON(w, status, struct {
+		Error detail `json:"error"`
+	}{detail{status, cmp.Or(kind, "INVALID_ARGUMENT"), message}})
+}
+
+func (gemini) spokenBy(r *http.Request) bool {
+	return r.Header.Get("X-Goog-Api-Key") != "" || strings.Contains(r.URL.Path, "/v1beta/")
+}
+
+func (gemini) keyHeader() string { return "X-Goog-Api-Key" }
+
+// output has Google's two spellings of each field. No Gemini model takes a limit above the ceiling.
+func (gemini) output(string) outputFields {
+	return outputFields{
+		limits:   []string{"/generationConfig/maxOutputTokens", "/generation_config/max_output_tokens"},
+		thinking: []string{"/generationConfig/thinkingConfig/thinkingBudget", "/generation_config/thinking_config/thinking_budget"},
+		answers:  []string{"/generationConfig/candidateCount", "/generation_config/candidate_count"},
+		ceiling:  65_536,
+	}
+}
+
+// generation is a whole response, or one chunk of a stream.
+type generation struct {
+	Model      string `json:"modelVersion"`
+	Candidates list[struct {
+		Content object[struct {
+			Parts filled `json:"parts"`
+		}] `json:"content"`
+		FinishReason filled `json:"finishReason"`
+	}] `json:"candidates"`
+	Feedback object[struct {
+		BlockReason filled `json:"blockReason"`
+	}] `json:"promptFeedback"`
+	Usage object[struct {
+		Prompt     count `json:"promptTokenCount"`
+		ToolPrompt count `json:"toolUsePromptTokenCount"`
+		Cached     count `json:"cachedContentTokenCount"`
+		Output     count `json:"candidatesTokenCount"`
+		Thoughts   count `json:"thoughtsTokenCount"`
+	}] `json:"usageMetadata"`
+	Error jsontext.Value `json:"error"`
+}
+
+func (g generation) addTo(p *part, data []byte) {
+	u := g.Usage.value
+	p.models = append(p.models, strings.TrimPrefix(g.Model, "models/"))
+	p.counts.update(counts{input: u.Prompt.plus(u.ToolPrompt).without(u.Cached), output: u.Output.plus(u.Thoughts), reasoning: u.Thoughts, cacheRead: u.Cached})
+	p.err = cmp.Or(p.err, errorIn(data, g.Error, false))
+	p.stopped = p.stopped || bool(g.Feedback.value.BlockReason) // a safety stop is an answer
+	for _, candidate := range g.Candidates.items {
+		p.stopped = p.stopped || bool(candidate.FinishReason)
+		p.shaped = p.shaped || bool(candidate.Content.value.Parts)
+	}
+	p.shaped = p.shaped || p.stopped
+}
+
+// readWhole also reads the list of chunks that Gemini sends for a stream without events.
+func (gemini) readWhole(body []byte) (p part, _ error) {
+	if !bytes.HasPrefix(body, []byte("[")) {
+		whole, err := decode[generation](body)
+		whole.addTo(&p, body)
+		return p, err
+	}
+	chunks, err := decode[[]generation](body)
+	for _, chunk := range chunks {
+		chunk.addTo(&p, body)
+	}
+	p.shaped = p.stopped
+	return p, err
+}
+
+func (gemini) readEvent(data []byte) (p part, _ error) {
+	chunk, err := decode[generation](data)
+	chunk.addTo(&p, data)
+	p.idle = !p.shaped && !p.counts.any()
+	return p, err
+}

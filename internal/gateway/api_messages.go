@@ -1,0 +1,132 @@
+package gateway
+
+import (
+	"cmp"
+	"net/http"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Messages is Anthropic's Messages API.
+type Messages struct{ serverSentEvents }
+
+// Match implements API.
+func (Messages) Match(method, path string) (Call, bool) {
+	route := unversioned(path)
+	return Call{RunsModel: route == "messages"}, method == http.MethodPost && (route == "messages" || route == "messages/count_tokens")
+}
+
+// Refuse implements API.
+func (Messages) Refuse(w http.ResponseWriter, status int, message string) {
+	type detail struct {
+		Type    string `json:"type"`
+		Message string `json:"message"`
+	}
+	kind := map[int]string{
+		http.StatusUnauthorized: "authentication_error", http.StatusPaymentRequired: "billing_error",
+		http.StatusRequestEntityTooLarge: "request_too_large", http.StatusBadGateway: "api_error",
+	}[status]
+	writeJSON(w, status, struct {
+		Type  string `json:"type"`
+		Error detail `json:"error"`
+	}{"error", detail{cmp.Or(kind, "invalid_request_error"), message}})
+}
+
+func (Messages) spokenBy(r *http.Request) bool { return r.Header.Get("Anthropic-Version") != "" }
+
+func (Messages) keyHeader() string { return "X-Api-Key" }
+
+func (Messages) output(string) outputFields {
+	return outputFields{limits: []string{"/max_tokens"}, thinking: []string{"/thinking/budget_tokens"}, ceiling: usualCeiling}
+}
+
+type message struct {
+	Type       string                     `json:"type"`
+	Model      string                     `json:"model"`
+	Content    list[object[messageBlock]] `json:"content"`
+	StopReason filled                     `json:"stop_reason"`
+	Usage      object[messageUsage]       `json:"usage"`
+	Error      jsontext.Value             `json:"error"`
+
+	// Only an event has these.
+	Message object[*message]     `json:"message"`
+	Block   object[messageBlock] `json:"content_block"`
+	Delta   object[struct {
+		StopReason filled `json:"stop_reason"`
+	}] `json:"delta"`
+}
+
+// messageBlock is a block of content. One of the type "fallback" hands the rest of the answer to another model.
+type messageBlock struct {
+	To object[struct {
+		Model string `json:"model"`
+	}] `json:"to"`
+}
+
+func (m *message) part(data []byte) part {
+	p := part{models: []string{m.Model, m.Block.value.To.value.Model}, err: errorIn(data, m.Error, m.Type == "error")}
+	for _, block := range m.Content.items {
+		p.models = append(p.models, block.value.To.value.Model)
+	}
+	m.Usage.value.addTo(&p)
+	return p
+}
+
+func (Messages) readWhole(body []byte) (part, error) {
+	m, err := decode[message](body)
+	p := m.part(body)
+	p.shaped = m.Content.present && (len(m.Content.items) > 0 || bool(m.StopReason))
+	return p, err
+}
+
+func (Messages) readEvent(data []byte) (part, error) {
+	event, err := decode[message](data)
+	p := event.part(data)
+	if event.Message.present {
+		start := event.Message.value.part(data)
+		p.models, p.counts, p.shaped = append(p.models, start.models...), start.counts, event.Type == "message_start"
+		p.counts.early = true
+	}
+	p.idle, p.stopped, p.closes = keepsAlive(event.Type), bool(event.Delta.value.StopReason), event.Type == "message_stop"
+	return p, err
+}
+
+type messageUsage struct {
+	Input      count `json:"input_tokens"`
+	Output     count `json:"output_tokens"`
+	CacheRead  count `json:"cache_read_input_tokens"`
+	CacheWrite count `json:"cache_creation_input_tokens"`
+	Writes     object[struct {
+		Hour count `json:"ephemeral_1h_input_tokens"`
+	}] `json:"cache_creation"`
+	OutputDetails object[struct {
+		Thinking count `json:"thinking_tokens"`
+	}] `json:"output_tokens_details"`
+	Tools object[struct {
+		Searches count `json:"web_search_requests"`
+	}] `json:"server_tool_use"`
+
+	// Iterations are the steps that the provider took for one request. Each has a type, and may name its model.
+	Iterations list[messageUsage] `json:"iterations"`
+	Type       string             `json:"type"`
+	Model      string             `json:"model"`
+}
+
+func (u messageUsage) counts() counts {
+	return counts{
+		input: u.Input, output: u.Output, reasoning: u.OutputDetails.value.Thinking, cacheRead: u.CacheRead,
+		cacheWrite: u.CacheWrite, cacheWriteHour: u.Writes.value.Hour, searches: u.Tools.value.Searches,
+	}
+}
+
+func (u messageUsage) addTo(p *part) {
+	p.counts = u.counts()
+	for _, iteration := range u.Iterations.items {
+		if iteration.Type != "advisor_message" {
+			p.models = append(p.models, iteration.Model)
+		}
+		if iteration.Type == "advisor_message" || iteration.Type == "compaction" { // the totals leave these out
+			p.counts.steps = append(p.counts.steps, step{iteration.Model, iteration.Type == "advisor_message", iteration.counts()})
+		}
+	}
+}

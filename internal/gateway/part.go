@@ -1,0 +1,78 @@
+package gateway
+
+import (
+	"errors"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// part is what a whole response, or one event of a stream, says in terms that all APIs share.
+type part struct {
+	models []string // that it says are answering
+	counts counts
+	err    *providerError
+
+	idle    bool // it has no content, usage or ending, so it only keeps the connection open
+	shaped  bool // it is the start of an answer in this API's shape, or more of one
+	stopped bool // the model has finished, though counts and a closing event may follow
+	closes  bool // nothing more belongs to the response
+}
+
+var (
+	responseOptions = json.JoinOptions(jsontext.AllowInvalidUTF8(true), json.MatchCaseInsensitiveNames(true))
+	errUnreadable   = errors.New("its response is not JSON with one plain reading")
+)
+
+// decode reads a provider's JSON. A key that stands twice, in any case, is an error.
+func decode[T any](data []byte) (value T, _ error) {
+	if json.Unmarshal(data, &value, responseOptions) != nil {
+		return value, errUnreadable // the decoder's own words would quote the response
+	}
+	return value, nil
+}
+
+// object and list are JSON values that count only if they are of that kind.
+// Providers put plain text or null under the same keys in other events.
+type (
+	object[T any] struct {
+		value   T
+		present bool
+	}
+	list[T any] struct {
+		items   []T
+		present bool
+	}
+)
+
+func (o *object[T]) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	if o.present = dec.PeekKind() == '{'; !o.present {
+		return dec.SkipValue()
+	}
+	return json.UnmarshalDecode(dec, &o.value)
+}
+
+func (l *list[T]) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	if l.present = dec.PeekKind() == '['; !l.present {
+		return dec.SkipValue()
+	}
+	return json.UnmarshalDecode(dec, &l.items)
+}
+
+// filled is a JSON value of which we only need to know whether it holds anything.
+type filled bool
+
+func (f *filled) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	value, err := dec.ReadValue()
+	switch string(value) {
+	case "null", "false", `""`, "[]", "{}":
+	default:
+		*f = true
+	}
+	return err
+}
+
+// keepsAlive reports whether an event of this type only keeps the connection open.
+func keepsAlive(eventType string) bool {
+	return eventType == "ping" || eventType == "keepalive" || eventType == "keep_alive" || eventType == "heartbeat"
+}
