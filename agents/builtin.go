@@ -20,7 +20,10 @@ type entry struct {
 
 // entries lists the profiles of All. Each reads its file only when it is built, so a job pays for one.
 func entries() []entry {
-	return []entry{{"claude", Claude}, {"codex", Codex}, {"gemini", Gemini}, {"opencode", OpenCode}, {"qwen", Qwen}}
+	return []entry{
+		{"claude", Claude}, {"cline", cline}, {"codex", Codex}, {"copilot", copilot}, {"droid", droid}, {"gemini", Gemini},
+		{"kimi", kimi}, {"opencode", OpenCode}, {"pi", pi}, {"qwen", Qwen},
+	}
 }
 
 // All returns the hardened and the fronted profiles, by name. Others returns the rest.

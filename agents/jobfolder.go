@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"net/http"
 	"os"
 	"path"
 	"path/filepath"
@@ -28,7 +29,7 @@ const settingsFolder = "settings"
 // userFolder returns the folder of the user's own settings, or nothing if the profile knows none.
 func (l *launch) userFolder() string {
 	folder := l.file.Folder
-	dir := cmp.Or(l.getenv(folder.Variable), profilefile.Choices{folder.Default}.First(l.lookups("")))
+	dir := cmp.Or(l.ownFolder, l.getenv(folder.Variable), profilefile.Choices{folder.Default}.First(l.lookups("")))
 	if rest, ok := strings.CutPrefix(dir, "~/"); ok {
 		return l.folder("", rest)
 	}
@@ -226,4 +227,33 @@ func linkEntries(root *os.Root, dir, own string) error {
 		}
 	}
 	return err
+}
+
+// tables returns the tables in a list of settings.
+func tables(list any) (found []profilefile.Tree) {
+	items, _ := list.([]any)
+	for _, item := range items {
+		if table, ok := item.(profilefile.Tree); ok {
+			found = append(found, table)
+		}
+	}
+	return found
+}
+
+// textAt returns the string at path, or nothing.
+func textAt(tree profilefile.Tree, path ...string) string {
+	text, _ := profilefile.Get(tree, path...).(string)
+	return text
+}
+
+// headersAt returns the HTTP headers in the table at path. Expand fills in the agent's own kind of reference.
+func headersAt(tree profilefile.Tree, expand func(string) string, path ...string) http.Header {
+	header := http.Header{}
+	table, _ := profilefile.Get(tree, path...).(profilefile.Tree)
+	for name := range table {
+		if value := expand(textAt(table, name)); value != "" {
+			header.Set(name, value)
+		}
+	}
+	return header
 }

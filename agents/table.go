@@ -38,8 +38,7 @@ func (l *launch) lookups(model string) profilefile.Filler {
 		case "file":
 			name, setting := p.Setting()
 			path, _ := setting.Path(fill)
-			value, _ := profilefile.Get(l.userFile(name), path...).(string)
-			return value
+			return textAt(l.userFile(name), path...)
 		}
 		return ""
 	}
@@ -130,6 +129,11 @@ func (l *launch) applyTables() {
 }
 
 func (l *launch) apply(changes *profilefile.Changes) {
+	for _, name := range changes.Keep {
+		if value := l.getenv(name); value != "" {
+			l.setenv(name, value)
+		}
+	}
 	l.unsetenv(changes.Unset...)
 	env := profilefile.FillTree(changes.Env, l.fill)
 	for _, name := range slices.Sorted(maps.Keys(env)) {

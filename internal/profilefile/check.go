@@ -150,6 +150,9 @@ func (c *checker) changes(table string, changes Changes, known []string) {
 	for i, arg := range changes.Args {
 		c.bare(item(under(at, "args"), i), arg, known)
 	}
+	for i, name := range changes.Keep {
+		c.require(table == "sandbox" && !secret.Named(name), item(under(at, "keep"), i), "keep is for [sandbox], and for variables that hold no key")
+	}
 	for _, name := range slices.Sorted(maps.Keys(changes.Env)) {
 		at := under(at, "env", name)
 		c.require(name != "" && !strings.ContainsAny(name, "= {\x00"), at, "%q cannot be a variable's name", name)

@@ -76,7 +76,8 @@ type Provider struct {
 
 // Changes is what to change about the agent's start under one condition.
 type Changes struct {
-	Env         Tree              `toml:"env"` // a table stands for JSON
+	Env         Tree              `toml:"env"`  // a table stands for JSON
+	Keep        []string          `toml:"keep"` // variables of the user's that go into the sandbox too
 	Unset       []string          `toml:"unset"`
 	Args        []Text            `toml:"args"`
 	Files       map[string]Tree   `toml:"files"`
