@@ -22,6 +22,7 @@ type clineUser struct {
 	provider string
 	settings profilefile.Tree
 	key      string // empty for a sign-in, whose token Cline renews in that file
+	signedIn bool   // to a service that Cline uses over ACP unless variables name another
 }
 
 func readClineUser(l *launch) clineUser {
@@ -30,10 +31,13 @@ func readClineUser(l *launch) clineUser {
 	user := clineUser{file: filepath.Base(path)}
 	saved := l.userFile(user.file)
 	user.provider = cmp.Or(l.getenv("CLINE_PROVIDER"), textAt(saved, "lastUsedProvider"), "cline")
+	if l.getenv("CLINE_PROVIDER") == "" && l.getenv("CLINE_API_KEY") != "" { // Cline takes that for a key to its own service
+		user.provider = "cline"
+	}
 	user.settings, _ = profilefile.Get(saved, "providers", user.provider, "settings").(profilefile.Tree)
 	user.key = strings.TrimSpace(cmp.Or(l.getenv("CLINE_API_KEY"), textAt(user.settings, "apiKey")))
-	if l.getenv("CLINE_API_KEY") != "" && l.getenv("CLINE_PROVIDER") == "" { // Cline takes that for a key to its own service
-		user.provider, user.settings = "cline", nil
+	for _, name := range []string{"cline", "cline-pass", "openai-codex"} {
+		user.signedIn = user.signedIn || textAt(saved, "providers", name, "settings", "auth", "accessToken") != ""
 	}
 	return user
 }
@@ -59,7 +63,7 @@ func planCline(l *launch) error {
 	if l.Harden {
 		hardenCline(l)
 	}
-	if user.key == "" && !l.enforced() {
+	if !l.enforced() && (user.key == "" || user.signedIn && l.getenv("CLINE_API_KEY") == "") {
 		return nil
 	}
 	// Over ACP, Cline takes the provider and its key only from variables.

@@ -29,14 +29,13 @@ type copilotRegistry struct {
 }
 
 type copilotProvider struct {
-	Name       string            `json:"name"`
-	Type       string            `json:"type"`
-	API        string            `json:"wireApi"`
-	URL        string            `json:"baseUrl"`
-	Key        string            `json:"apiKey"`
-	KeyCommand string            `json:"apiKeyCommand"`
-	Token      string            `json:"bearerToken"`
-	Headers    map[string]string `json:"headers"`
+	Name    string            `json:"name"`
+	Type    string            `json:"type"`
+	API     string            `json:"wireApi"`
+	URL     string            `json:"baseUrl"`
+	Key     string            `json:"apiKey"`
+	Token   string            `json:"bearerToken"`
+	Headers map[string]string `json:"headers"`
 }
 
 type copilotModel struct {
@@ -67,9 +66,10 @@ func (r copilotRegistry) find(value string) (copilotProvider, copilotModel, bool
 func providerOfCopilot(l *launch) (gateway.Provider, error) {
 	own, _, registered := readCopilotRegistry(l).find(cmp.Or(l.Model, l.getenv("COPILOT_MODEL")))
 	provider := gateway.Provider{URL: own.URL, Key: cmp.Or(own.Token, own.Key), Bearer: own.Token != ""}
+	renewed := false // by a command that Copilot runs for each request
 	if !registered {
 		provider, _ = providerOfTable(l) // l keeps the error
-		own.Type, own.KeyCommand = l.getenv(copilotPrefix+"TYPE"), l.getenv(copilotPrefix+"API_KEY_COMMAND")
+		own.Type, renewed = l.getenv(copilotPrefix+"TYPE"), l.getenv(copilotPrefix+"API_KEY_COMMAND") != ""
 		own.Headers = map[string]string{}
 		for line := range strings.Lines(strings.ReplaceAll(l.getenv(copilotPrefix+"HEADERS"), `\n`, "\n")) {
 			if name, value, ok := strings.Cut(line, ":"); ok {
@@ -80,7 +80,7 @@ func providerOfCopilot(l *launch) (gateway.Provider, error) {
 	if own.Type == "azure" {
 		return provider, unroutable("Copilot's provider type azure has routes of its own", "use the type openai, with Azure's /openai/v1 URL")
 	}
-	if own.KeyCommand != "" && !provider.Bearer { // Copilot runs it for each request
+	if renewed {
 		provider.Key = ""
 	}
 	provider.Header = http.Header{}
@@ -132,11 +132,11 @@ func planCopilot(l *launch) error {
 func describeCopilotModel(l *launch, provider copilotProvider, model copilotModel) {
 	limit := func(tokens int) string { return strings.TrimPrefix(strconv.Itoa(tokens), "0") }
 	for name, value := range map[string]string{
-		"TYPE": provider.Type, "WIRE_API": provider.API, "API_KEY_COMMAND": provider.KeyCommand,
+		"TYPE": provider.Type, "WIRE_API": provider.API, "API_KEY_COMMAND": "",
 		"MODEL_ID": cmp.Or(model.Base, model.ID), "WIRE_MODEL": cmp.Or(model.Wire, model.ID),
 		"MAX_PROMPT_TOKENS": limit(model.MaxPrompt), "MAX_OUTPUT_TOKENS": limit(model.MaxOutput),
 	} {
-		if l.unsetenv(copilotPrefix + name); value != "" && (name != "API_KEY_COMMAND" || !l.via.Keyed) {
+		if l.unsetenv(copilotPrefix + name); value != "" {
 			l.setenv(copilotPrefix+name, value)
 		}
 	}
