@@ -64,7 +64,7 @@ func planPi(l *launch) error {
 	}
 	usual := piTools([]string{"read", "bash", "edit", "write"}, l.userFile("settings.json"))
 	tools := slices.Clone(usual)
-	restricted := l.Permissions != driver.PermitAll
+	restricted := l.restricted()
 	switch trusted := piTrusts(l); {
 	case trusted && !l.TrustJobSettings && (l.Harden || restricted): // the job's settings could give tools back
 		allowed := distrustPi(l, usual)

@@ -119,13 +119,18 @@ func (l *launch) applyTables() {
 		changes *profilefile.Changes
 	}{
 		{true, &file.Always}, {l.Harden, &file.Hardening}, {l.distrusts(), &file.Untrusted},
-		{l.Permissions != driver.PermitAll, &file.Restricted},
+		{l.restricted(), &file.Restricted},
 		{l.Sandboxed, &file.Sandbox}, {l.enforced(), &file.Gateway}, {l.via.Keyed, &file.Withheld},
 	} {
 		if table.holds {
 			l.apply(table.changes)
 		}
 	}
+}
+
+// restricted reports whether the job may not run every tool. A request with neither Permissions nor Scratch asks for no change.
+func (l *launch) restricted() bool {
+	return l.Permissions != driver.PermitAll && (l.Permissions != "" || l.Scratch != nil)
 }
 
 func (l *launch) apply(changes *profilefile.Changes) {
