@@ -7,6 +7,7 @@ import (
 	"io"
 	"log"
 	"sync"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -22,6 +23,9 @@ type Handler struct {
 	Update func(*Update)
 	// Permission returns the option to select, or nil to answer that the turn was cancelled.
 	Permission func(*PermissionRequest) *PermissionOption
+	// PermissionLater takes the place of Permission where the answer may have to wait.
+	// It must call answer once, at any time and from any goroutine.
+	PermissionLater func(request *PermissionRequest, answer func(*PermissionOption))
 	// Skipped gets each line that is no message, or that answers no call.
 	Skipped func(line []byte)
 	// Idle runs before each read that may block: the moment to flush buffered output.
@@ -37,6 +41,7 @@ type Conn struct {
 	lines   *frame.Lines
 	updates UpdateDecoder
 	out     *frame.Outbox
+	backlog atomic.Int64 // the bytes that the agent had left unread when it was last answered
 
 	mu      sync.Mutex
 	lastID  uint64
@@ -53,6 +58,9 @@ type call struct {
 func NewConn(r io.Reader, w io.Writer, handler Handler) *Conn {
 	if handler.Idle != nil {
 		r = frame.BeforeRead(r, handler.Idle)
+	}
+	if now := handler.Permission; now != nil && handler.PermissionLater == nil {
+		handler.PermissionLater = func(request *PermissionRequest, answer func(*PermissionOption)) { answer(now(request)) }
 	}
 	c := &Conn{handler: handler, lines: frame.NewLines(r), out: frame.NewOutbox(w), pending: map[uint64]*call{}}
 	// The stream serves requests itself, so jsonrpc2 needs no handler, and has nothing to log that Err does not say.

@@ -34,10 +34,16 @@ var updates = map[string]Update{
 	`{"sessionUpdate":"agent_thought_chunk","content":{"type":"text","text":"a\n"}}`: {Kind: UpdateThought, Text: []byte("a\n")},
 	`{"sessionUpdate":"agent_message_chunk","content":{"type":"image","text":"no"}}`: {Kind: UpdateMessage},
 	`{"sessionUpdate":"tool_call","toolCallId":"t","kind":"read","title":"T","status":"pending","rawInput":{"a":1,"a":"\ud800"}}`: {
-		Kind: UpdateToolCall, Tool: ToolCall{"t", "read", "T", "pending"}},
-	`{"sessionUpdate":"usage_update","cost":{"amount":0,"currency":"USD"},"_meta":{}}`: {Kind: UpdateUsage, Cost: Cost{new(0.0), "USD"}, Meta: []byte("{}")},
-	`{"sessionUpdate":"usage_update","cost":"free"}`:                                   {Kind: UpdateUsage},
-	`{"sessionUpdate":"notice","title":"T","description":"D"}`:                         {Kind: UpdateNotice, Title: "T", Description: "D"},
+		Kind: UpdateToolCall, Tool: ToolCall{ID: "t", Kind: "read", Title: "T", Status: "pending", Details: &ToolDetails{Input: []byte(`{"a":1,"a":"\ud800"}`)}}},
+	`{"sessionUpdate":"tool_call_update","toolCallId":"t","locations":[{"path":"/a","line":3},7,{"path":"/b"}],"content":[{"type":"content"},` +
+		`{"type":"diff","path":"/a","oldText":"x","newText":"y"},{"type":"diff","path":"/b","oldText":null,"newText":"z"},{"type":"diff","path":7}]}`: {
+		Kind: UpdateToolChange, Tool: ToolCall{ID: "t", Details: &ToolDetails{
+			Locations: []Location{{"/a", new(3)}, {"/b", nil}}, Diffs: []Diff{{"/a", new(Text("x")), "y"}, {"/b", nil, "z"}}}}},
+	`{"sessionUpdate":"current_mode_update","currentModeId":"plan"}`:                               {Kind: UpdateMode, Mode: "plan"},
+	`{"sessionUpdate":"agent_message_chunk","messageId":"m","content":{"type":"text","text":"a"}}`: {Kind: UpdateMessage, MessageID: "m", Text: []byte("a")},
+	`{"sessionUpdate":"usage_update","cost":{"amount":0,"currency":"USD"},"_meta":{}}`:             {Kind: UpdateUsage, Cost: Cost{new(0.0), "USD"}, Meta: []byte("{}")},
+	`{"sessionUpdate":"usage_update","cost":"free"}`:                                               {Kind: UpdateUsage},
+	`{"sessionUpdate":"notice","title":"T","description":"D"}`:                                     {Kind: UpdateNotice, Title: "T", Description: "D"},
 	`{"sessionUpdate":"config_option_update","configOptions":` + someOptions + `}`: {Kind: UpdateOptions, Options: []ConfigOption{
 		{ID: "fast", Type: "boolean"}, {ID: "dial", Type: "slider", Current: new("3")},
 		{"model", "select", "model", new("a"), []Choice{{"a", "\ufffd"}, {"b", "B"}}}}},
@@ -45,7 +51,7 @@ var updates = map[string]Update{
 
 func TestEachKindOfUpdateIsDecoded(t *testing.T) {
 	for body, want := range updates {
-		want.SessionID = "s"
+		want.SessionID, want.Raw = "s", []byte(body)
 		got, err := decode(new(UpdateDecoder), updateStart+body+"}}")
 		if diff := cmp.Diff(&want, got); err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", body, err, diff)
@@ -58,7 +64,8 @@ func TestAChunkThatDiffersOnlyInItsTextIsNotParsedAgain(t *testing.T) {
 	if _, err := decode(&d, chunkStart+`"first"`+chunkEnd); err != nil {
 		t.Fatal(err)
 	}
-	want := &Update{SessionID: "s", Kind: UpdateMessage, Text: []byte(`"second"`)}
+	want := &Update{SessionID: "s", Kind: UpdateMessage, Text: []byte(`"second"`),
+		Raw: []byte(`{"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":"\"second\""}}`)}
 	if diff := cmp.Diff(want, d.Repeat([]byte(chunkStart+`"\"second\""`+chunkEnd))); diff != "" {
 		t.Error(diff)
 	}

@@ -28,7 +28,8 @@ const (
 	MethodRequestPermission = "session/request_permission"
 )
 
-// Text is a string for people to read. Invalid UTF-8 in it is replaced, not refused.
+// Text is a string for people to read. Where an agent sends it, invalid UTF-8 is replaced, not refused.
+// It is also the Content of a plain prompt.
 type Text string
 
 // Implementation names a client or an agent.
@@ -52,10 +53,14 @@ type InitializeResult struct {
 	AuthMethods     []AuthMethod   `json:"authMethods"`
 }
 
-// Capabilities are the optional methods that an agent serves.
+// Capabilities are the optional methods that an agent serves, and what it takes in a prompt beside text.
 type Capabilities struct {
 	LoadSession Capability `json:"loadSession"`
-	Session     struct {
+	Prompt      struct {
+		Image           Capability `json:"image"`
+		EmbeddedContext Capability `json:"embeddedContext"` // attached files
+	} `json:"promptCapabilities"`
+	Session struct {
 		Resume Capability `json:"resume"`
 		Close  Capability `json:"close"`
 		Title  Capability `json:"title"`
@@ -99,12 +104,6 @@ type SessionRequest struct {
 	ModelID   string         `json:"modelId,omitempty"`  // set_model
 	Title     string         `json:"title,omitempty"`    // set_title
 	Prompt    []ContentBlock `json:"prompt,omitempty"`   // prompt
-}
-
-// ContentBlock is a part of a prompt.
-type ContentBlock struct {
-	Type string `json:"type"`
-	Text string `json:"text"`
 }
 
 // PromptResult ends a turn.

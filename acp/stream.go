@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"bytes"
 	stdjson "encoding/json"
 	"errors"
 	"fmt"
@@ -46,7 +47,7 @@ func (s stream) ReadObject(message any) error {
 
 // next handles one line, and returns the id of the call that it answered, if it did.
 func (s stream) next() (answered uint64, err error) {
-	line, err := s.lines.Next()
+	line, err := s.lines.NextMessage()
 	if errors.Is(err, frame.ErrTooLarge) {
 		return 0, err
 	} else if err != nil {
@@ -73,7 +74,6 @@ func (s stream) next() (answered uint64, err error) {
 }
 
 func (s stream) serve(f frame.Frame) error {
-	var answer []byte
 	switch {
 	case f.Method == MethodUpdate:
 		update, err := s.updates.Decode(f.Line, f.Params)
@@ -85,23 +85,26 @@ func (s stream) serve(f frame.Frame) error {
 			return nil
 		}
 		s.updates = UpdateDecoder{} // a repeat of this line would go unanswered
-		answer = frame.Response(f.ID, []byte("null"))
+		s.answer(frame.Response(f.ID, []byte("null")))
 	case f.ID == nil:
 		return nil
-	case f.Method == MethodRequestPermission && s.handler.Permission != nil:
+	case f.Method == MethodRequestPermission && s.handler.PermissionLater != nil:
 		request, err := decodePermission(f.Params)
 		if err != nil {
 			return broken(MethodRequestPermission, err)
 		}
-		answer = frame.Response(f.ID, permissionResult(s.handler.Permission(request)))
+		id := bytes.Clone(f.ID)
+		s.handler.PermissionLater(request, func(choice *PermissionOption) { s.answer(frame.Response(id, permissionResult(choice))) })
 	default:
-		answer = frame.Failure(f.ID, codeMethodNotFound, "Method not found", nil)
+		s.answer(frame.Failure(f.ID, codeMethodNotFound, "Method not found", nil))
 	}
-	if s.send(answer) > maxBacklog {
+	if s.backlog.Load() > maxBacklog {
 		return fmt.Errorf("%w: it goes on sending requests, with 8 MiB of answers unread", ErrProtocol)
 	}
 	return nil
 }
+
+func (s stream) answer(line []byte) { s.backlog.Store(int64(s.send(line))) }
 
 func (s stream) response(f frame.Frame) (uint64, error) {
 	var failure *Error

@@ -17,6 +17,7 @@ const (
 	UpdateToolCall    = "tool_call"
 	UpdateToolChange  = "tool_call_update"
 	UpdateOptions     = "config_option_update"
+	UpdateMode        = "current_mode_update"
 	UpdateUsage       = "usage_update"
 	UpdateNotice      = "notice"
 	UpdateSessionInfo = "session_info_update"
@@ -28,20 +29,16 @@ type Update struct {
 	SessionID   string
 	Kind        string
 	Text        []byte         // of a message or thought; valid UTF-8
+	MessageID   string         // of a message, where the agent tells its messages apart
+	Mode        string         // of a mode update
 	Tool        ToolCall       // of a tool call or a change to one
 	Options     []ConfigOption // of an options update
 	Cost        Cost           // of a usage update
 	Title       Text           // of a notice
 	Description Text           // of a notice
 	Meta        jsontext.Value
-}
-
-// ToolCall is what an update or a permission request says of a tool call.
-type ToolCall struct {
-	ID     string
-	Kind   string
-	Title  Text
-	Status Text
+	// Raw is the update as the agent sent it, with the kinds and fields that this package does not know.
+	Raw jsontext.Value
 }
 
 // UpdateDecoder decodes the updates of one stream, for a caller that reads the lines itself;
@@ -51,9 +48,10 @@ type ToolCall struct {
 // and after the text of the last chunk that it decoded in full. A line made of those same bytes round
 // one well-formed string is the same message but for that string, and needs no second parse.
 type UpdateDecoder struct {
-	update        Update
-	before, after []byte
-	text          []byte
+	update            Update
+	before, after     []byte
+	rawStart, rawTail int // the bytes of such a line before and after its Raw
+	text              []byte
 }
 
 // Repeat returns the update in line if that is the last decoded chunk again with other text, else nil.
@@ -66,25 +64,15 @@ func (d *UpdateDecoder) Repeat(line []byte) *Update {
 	if err != nil {
 		return nil
 	}
-	d.text, d.update.Text = text, text
+	d.text, d.update.Text, d.update.Raw = text, text, line[d.rawStart:len(line)-d.rawTail]
 	return &d.update
-}
-
-type wireTool struct {
-	ID     frame.Raw `json:"toolCallId"`
-	Kind   frame.Raw `json:"kind"`
-	Title  frame.Raw `json:"title"`
-	Status frame.Raw `json:"status"`
-}
-
-func (w wireTool) toolCall() ToolCall {
-	return ToolCall{ID: w.ID.Loose(), Kind: w.Kind.Loose(), Title: Text(w.Title.Loose()), Status: Text(w.Status.Loose())}
 }
 
 type wireUpdate struct {
 	wireTool
 	Update      frame.Raw `json:"sessionUpdate"`
-	Content     frame.Raw `json:"content"`
+	MessageID   frame.Raw `json:"messageId"`
+	Mode        frame.Raw `json:"currentModeId"`
 	Options     frame.Raw `json:"configOptions"`
 	Cost        frame.Raw `json:"cost"`
 	Description frame.Raw `json:"description"`
@@ -110,11 +98,13 @@ func (d *UpdateDecoder) Decode(line, params []byte) (*Update, error) {
 	if idErr != nil || kindErr != nil || id == "" || kind == "" {
 		return nil, errors.New("an update lacks a well-formed sessionId or sessionUpdate")
 	}
-	d.update = Update{SessionID: id, Kind: kind, Meta: jsontext.Value(bytes.Clone(body.Meta))}
+	d.update = Update{SessionID: id, Kind: kind, Meta: jsontext.Value(bytes.Clone(body.Meta)), Raw: jsontext.Value(outer.Update)}
 	var err error
 	switch u := &d.update; kind {
 	case UpdateMessage, UpdateThought:
-		err = d.chunk(line, body.Content)
+		u.MessageID, err = body.MessageID.Loose(), d.chunk(line, body.Content)
+	case UpdateMode:
+		u.Mode = body.Mode.Loose()
 	case UpdateToolCall, UpdateToolChange:
 		u.Tool = body.toolCall()
 	case UpdateOptions:
@@ -149,6 +139,8 @@ func (d *UpdateDecoder) chunk(line []byte, content frame.Raw) error {
 	if start, ok := offsetIn(line, block.Text); ok && len(line)-len(block.Text) <= 4<<10 {
 		d.before = append(d.before, line[:start]...)
 		d.after = append(d.after[:0], line[start+len(block.Text):]...)
+		d.rawStart, _ = offsetIn(line, d.update.Raw) // the text is a part of it
+		d.rawTail = len(line) - d.rawStart - len(d.update.Raw)
 	}
 	return nil
 }

@@ -102,5 +102,5 @@ func (p Profile) Plan(request Request) (driver.Command, error) {
 		l.fail(p.plan(l))
 	}
 	l.writeFolder()
-	return l.out, l.err
+	return inside.New(l.out, inside.Of(p)), l.err
 }

@@ -15,5 +15,5 @@ func CheckAllowed(model string, allowed []string) error {
 	}
 	return &engine.Error{Code: engine.ModelNotAllowed, Requested: model, Offered: slices.Clone(allowed),
 		Message: fmt.Sprintf("model %q is not among the allowed models, so nothing was run on it; "+
-			"choose one of %s, or add it to --allowed-models", model, quoted(allowed, ", "))}
+			"choose one of %s, or add it to Job.AllowedModels", model, quoted(allowed, ", "))}
 }

@@ -41,7 +41,7 @@ func (e *UnknownError) Error() string {
 func (e *UnknownError) Unwrap() error { return e.Err }
 
 func (e *UnknownError) explain() (cause, remedy string) {
-	const nameIt = "name the model with --model"
+	const nameIt = "name the model with Job.Model"
 	switch e.Reason {
 	case TranscriptUnreadable:
 		return fmt.Sprintf("the transcript is unreadable (%v)", e.Err), "correct that, or " + nameIt
@@ -50,9 +50,9 @@ func (e *UnknownError) explain() (cause, remedy string) {
 			"check the session id and its working directory, or " + nameIt
 	case NoCatalog:
 		return fmt.Sprintf("the session ran on %q, and there is no catalog to look that up in", e.Served),
-			"give the broker's with --catalog, or " + nameIt
+			"give the broker's with Job.Catalog, or " + nameIt
 	case CatalogUnreadable:
-		return fmt.Sprintf("the catalog is unreadable (%v)", e.Err), "check --catalog and " + keyVariable
+		return fmt.Sprintf("the catalog is unreadable (%v)", e.Err), "check Job.Catalog and " + keyVariable
 	case NotServed:
 		return fmt.Sprintf("no row of the catalog's model map has %q as its key or its target", e.Served),
 			"check that this is the broker that served the session, or " + nameIt
@@ -61,7 +61,7 @@ func (e *UnknownError) explain() (cause, remedy string) {
 			fmt.Sprintf("set one of %s, %s and %s to it", variableOf("haiku"), variableOf("sonnet"), variableOf("opus"))
 	case SeveralAliases:
 		return fmt.Sprintf("the aliases %s each lead to %q", quoted(e.Aliases, " and "), e.Served),
-			"choose one with --model"
+			"choose one with Job.Model"
 	default:
 		return string(e.Reason), nameIt
 	}

@@ -3,8 +3,8 @@
 // The types enforce the order: an Agent opens a Session, a Session binds, and only the Bound that
 // the engine's verdict yields can prompt. Every error of theirs is an *engine.Error.
 //
-// Begin with [Start], or with a [Proxy] if you hold the connection yourself. For one prompt and its
-// receipt, package seller does all the steps.
+// Begin with [Start], or with a [Proxy] if you hold the connection yourself. Package seller does all
+// the steps, adds the gateway and the sandbox, and gives a receipt for each turn.
 package driver
 
 import (
@@ -25,7 +25,6 @@ import (
 	"github.com/modelpin/modelpin/internal/frame"
 	"github.com/modelpin/modelpin/internal/inside"
 	"github.com/modelpin/modelpin/internal/interrupt"
-	"github.com/modelpin/modelpin/internal/proc"
 )
 
 const (
@@ -48,12 +47,17 @@ type Command struct {
 	Idle func()
 	// Logger gets the lines that the agent prints between frames, unredacted, at level Debug. It may be nil.
 	Logger *slog.Logger
+
+	switches
 }
+
+// switches lets this module run a Command with its own test switches.
+type switches = inside.Holder
 
 // Agent is a running agent. Close it.
 type Agent struct {
 	link
-	process *proc.Process
+	process inside.Process
 	conn    *acp.Conn
 
 	mu            sync.Mutex
@@ -66,20 +70,21 @@ func Start(ctx context.Context, command Command) (*Agent, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, interrupt.Verdict(ctx)
 	}
-	process, err := proc.StartAgent(command.Args, command.Dir, command.Env)
+	switches := inside.Of(command)
+	process, err := switches.StartAgent(command.Args, command.Dir, command.Env)
 	if err != nil {
 		return nil, err
 	}
 	a := &Agent{process: process, sessions: map[string]*Session{}}
-	handler := acp.Handler{Update: a.onUpdate, Permission: a.onPermission, Idle: command.Idle}
+	handler := acp.Handler{Update: a.onUpdate, PermissionLater: a.onPermission, Idle: command.Idle}
 	if logger := command.Logger; logger != nil && logger.Enabled(ctx, slog.LevelDebug) {
 		handler.Skipped = func(line []byte) { logger.Debug("skipped a line of the agent's", "line", frame.Clip(line, 2000)) }
 	}
-	if recorder := inside.From(ctx).Recorder; recorder != nil {
+	if recorder := switches.Recorder; recorder != nil {
 		handler.Tap = recorder.Frame
 	}
 	a.conn = acp.NewConn(process, process, handler)
-	a.link = link{peer: a.conn, dialect: command.Dialect, stepTimeout: command.StepTimeout, lastWords: process.LastWords}
+	a.link = link{peer: a.conn, dialect: command.Dialect, stepTimeout: command.StepTimeout, lastWords: process.LastWords, switches: switches}
 	if err := a.initialize(ctx); err != nil {
 		return nil, cmp.Or(err, a.Close(ctx))
 	}

@@ -18,7 +18,7 @@ type Proxy struct {
 
 // Attach takes over a session from the result that opened it; for load and resume, options.Resume
 // gives its id. Call it on the reading goroutine, and pass every later update to Session.Observe.
-// The options Dir, MCPServers and Permissions have no effect here.
+// The options Dir and MCPServers, and those about permissions, have no effect here.
 func (p Proxy) Attach(result []byte, options SessionOptions) (session *Session, err error) {
 	l := &link{peer: p.Peer, hello: p.Hello, dialect: p.Dialect, stepTimeout: p.StepTimeout, lastWords: func(bool) string { return "" }}
 	err = asVerdict("the opening of a session", func(result []byte) (err error) {

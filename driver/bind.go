@@ -9,8 +9,6 @@ import (
 
 	"github.com/modelpin/modelpin/acp"
 	"github.com/modelpin/modelpin/engine"
-	"github.com/modelpin/modelpin/internal/frame"
-	"github.com/modelpin/modelpin/internal/inside"
 )
 
 // Bind puts the session on exactly the selection, or refuses. With an empty selection it writes no
@@ -18,15 +16,22 @@ import (
 // Call it from one goroutine at a time.
 func (s *Session) Bind(ctx context.Context, want engine.Selection) (*Bound, error) {
 	menu, err := s.Menu()
-	if want.Model != "" {
-		if err != nil {
-			return nil, err
-		}
-		if want, err = s.admit(ctx, menu, want); err != nil {
-			return nil, err
-		}
+	// An agent with no selector can have been given its model at its start. Only a gateway can confirm that.
+	givenAtStart := want.Model != "" && want.Model == s.dialect.StartModel
+	noWrite := givenAtStart && errors.Is(err, engine.NoModelSelector) && s.options.ConfigID == ""
+	switch {
+	case want.Model == "", noWrite && s.options.Enforced:
+		err = nil
+	case noWrite:
+		err = engine.Errorf(engine.NoReadBack, "%s has no model selector and reads nothing back, so no prompt was sent; "+
+			"it runs on a named model only with Job.Enforce", s.name())
+	case err == nil:
+		want, err = s.admit(menu, want)
 	}
-	b := &Bound{session: s, modelID: menu.Model.ID, unwatched: inside.From(ctx).NoWatch}
+	if err != nil {
+		return nil, err
+	}
+	b := &Bound{session: s, modelID: menu.Model.ID}
 	if err := s.unbind(); err != nil {
 		return nil, err
 	}
@@ -41,14 +46,17 @@ func (s *Session) Bind(ctx context.Context, want engine.Selection) (*Bound, erro
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.moded = true
+	s.modeWritten = true
 	if want.Model == "" && want.Effort == "" {
 		b.selection.Model = current(menu.Model) // a legacy list is not in the options
 		if err := b.verify(engine.Selection{Mode: want.Mode}, s.state.Options); err != nil {
 			return nil, err
 		}
 	}
-	b.selfListed = want.Model != "" && want.Model == s.dialect.SelfListed
+	if allows := s.options.Allows; allows != nil && want.Model == "" {
+		b.watch.Forbid(slices.DeleteFunc(Offered(menu.Model), allows))
+	}
+	b.selfListed = want.Model != "" && want.Model == s.dialect.SelfListed || givenAtStart && !noWrite
 	return b, nil
 }
 
@@ -64,14 +72,14 @@ func (s *Session) unbind() error {
 }
 
 // admit is guard 1: only an offered model is written, or an agent that echoes any string would pass guard 2.
-func (s *Session) admit(ctx context.Context, menu Menu, want engine.Selection) (engine.Selection, error) {
+func (s *Session) admit(menu Menu, want engine.Selection) (engine.Selection, error) {
 	if menu.Legacy {
 		if _, err := engine.VerifyUnread(want, s.options.Enforced); err != nil {
 			return want, err
 		}
 	}
 	offered := Offered(menu.Model)
-	if slices.Contains(offered, want.Model) || inside.From(ctx).NoMembership {
+	if slices.Contains(offered, want.Model) || s.switches.NoMembership {
 		return want, nil
 	}
 	model, effort, ok := splitEffort(want.Model)
@@ -102,17 +110,17 @@ func (s *Session) notOffered(code engine.Code, what, value string, offered []str
 
 func (b *Bound) writeTitle(ctx context.Context, _ Menu, _ engine.Selection) error {
 	s := b.session
-	if s.dialect.Title == "" || !bool(s.hello.Capabilities.Session.Title) || s.options.Resume != "" || s.titled {
+	if s.dialect.Title == "" || !bool(s.hello.Capabilities.Session.Title) || s.options.Resume != "" || s.titleWritten {
 		return nil
 	}
-	s.titled = true
+	s.titleWritten = true
 	return s.step(ctx, acp.MethodSetTitle, acp.SessionRequest{SessionID: s.id, Title: s.dialect.Title}, nil)
 }
 
 func (b *Bound) writeMode(ctx context.Context, menu Menu, want engine.Selection) error {
 	s := b.session
 	mode, offered := want.Mode, Offered(menu.Mode)
-	if !s.moded {
+	if !s.modeWritten {
 		mode = cmp.Or(mode, s.dialect.Mode)
 	}
 	if legacy := s.snapshot().Modes; menu.Mode.ID == "" && legacy != nil {
@@ -127,7 +135,12 @@ func (b *Bound) writeMode(ctx context.Context, menu Menu, want engine.Selection)
 		return nil
 	case menu.Mode.ID == "": // the legacy setter reads nothing back, so its answer has to do
 		b.selection.Mode = want.Mode
-		return s.step(ctx, acp.MethodSetMode, acp.SessionRequest{SessionID: s.id, ModeID: mode}, nil)
+		return s.step(ctx, acp.MethodSetMode, acp.SessionRequest{SessionID: s.id, ModeID: mode}, func([]byte) error {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.mode = mode
+			return nil
+		})
 	}
 	b.modeID = menu.Mode.ID
 	return s.write(ctx, b.modeID, mode, func([]acp.ConfigOption) error { return nil })
@@ -140,15 +153,19 @@ func (b *Bound) writeModel(ctx context.Context, menu Menu, want engine.Selection
 		return nil
 	}
 	b.wire = s.dialect.wire(want.Model)
+	verifyUnread := func([]byte) error {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		b.noReadBack = true
+		return b.verify(engine.Selection{Model: want.Model, Mode: want.Mode}, s.state.Options)
+	}
 	var err error
-	if menu.Legacy {
-		b.unread = want.Model
-		err = s.step(ctx, acp.MethodSetModel, acp.SessionRequest{SessionID: s.id, ModelID: want.Model}, func([]byte) error {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			return b.verify(engine.Selection{Model: want.Model, Mode: want.Mode}, s.state.Options)
-		})
-	} else {
+	switch {
+	case menu.Legacy:
+		err = s.step(ctx, acp.MethodSetModel, acp.SessionRequest{SessionID: s.id, ModelID: want.Model}, verifyUnread)
+	case b.modelID == "": // the agent was given the model at its start
+		err = verifyUnread(nil)
+	default:
 		err = s.write(ctx, b.modelID, want.Model, func(readBack []acp.ConfigOption) error {
 			b.effortMenu, _ = sole(readBack, acp.CategoryEffort, "reasoning_effort")
 			return b.verify(engine.Selection{Model: want.Model, Mode: want.Mode}, readBack)
@@ -163,7 +180,7 @@ func (b *Bound) writeEffort(ctx context.Context, menu Menu, want engine.Selectio
 		return nil
 	}
 	option := menu.Effort
-	if want.Model != "" && !menu.Legacy {
+	if want.Model != "" && !b.noReadBack {
 		option = b.effortMenu
 	}
 	if offered := Offered(option); !slices.Contains(offered, want.Effort) {
@@ -181,21 +198,6 @@ func (b *Bound) writeEffort(ctx context.Context, menu Menu, want engine.Selectio
 		return b.watch.Err()
 	})
 	return rejected(err, engine.EffortRejected, "effort", want.Effort)
-}
-
-// write sets an option, and gives the snapshot in the setter's own result to check, with s.mu held.
-func (s *Session) write(ctx context.Context, configID, value string, check func([]acp.ConfigOption) error) error {
-	request := acp.SessionRequest{SessionID: s.id, ConfigID: configID, Value: value}
-	return s.step(ctx, acp.MethodSetConfigOption, request, func(result []byte) error {
-		var state acp.SessionState
-		if err := frame.Decode(result, &state); err != nil {
-			return err
-		}
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.state.Options = state.Options
-		return check(state.Options)
-	})
 }
 
 // verify hands a read-back to the engine, and on its verdict starts the watch. s.mu is held.
@@ -217,7 +219,7 @@ func (b *Bound) verify(want engine.Selection, readBack []acp.ConfigOption) (err 
 	if err != nil {
 		return err
 	}
-	if b.unread != "" {
+	if b.noReadBack {
 		if _, err = engine.Verify(engine.Selection{Effort: want.Effort, Mode: want.Mode}, got); err == nil {
 			b.watch, err = engine.VerifyUnread(want, b.session.options.Enforced)
 		}

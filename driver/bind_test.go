@@ -33,7 +33,8 @@ func TestOnlyMembershipStopsAnEcho(t *testing.T) {
 	unknown := engine.Selection{Model: "gamma"}
 	_, err := session.Bind(t.Context(), unknown)
 	expect.Equal(t, "with guard 1", engine.ModelNotOffered, codeOf(t, err))
-	_, err = session.Bind(inside.With(t.Context(), inside.Switches{NoMembership: true}), unknown)
+	command := inside.New(driver.Command{}, inside.Switches{NoMembership: true})
+	_, err = startCommand(t, scripted.Script{Setter: scripted.Echo}, command).open(driver.SessionOptions{}).Bind(t.Context(), unknown)
 	expect.Equal(t, "without it", "", codeOf(t, err))
 }
 

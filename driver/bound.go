@@ -14,8 +14,8 @@ type Bound struct {
 	session                   *Session
 	modelID, effortID, modeID string // the options that were written
 	effortMenu                acp.ConfigOption
-	unread                    string // the model, if it went through the legacy setter
-	selfListed, unwatched     bool
+	noReadBack                bool // the model went through the legacy setter, or was given at the agent's start
+	selfListed                bool
 	wire                      engine.Wire
 
 	// Guarded by session.mu.
@@ -34,6 +34,15 @@ func (b *Bound) Selection() engine.Selection {
 
 // Wire returns the ids against which the agent's reports are judged.
 func (b *Bound) Wire() engine.Wire { return b.wire }
+
+// Err says why the session takes no further prompt: the agent left its model, or ignored a cancel. It is nil until then.
+func (b *Bound) Err() error {
+	b.session.mu.Lock()
+	defer b.session.mu.Unlock()
+	return b.standing()
+}
+
+func (b *Bound) standing() error { return cmp.Or(b.watch.Err(), b.session.ended) }
 
 // observe is guard 3. It returns the function, if any, to deliver the update to once session.mu is released.
 func (b *Bound) observe(update *acp.Update) func(*acp.Update) {
@@ -55,11 +64,11 @@ func (b *Bound) observe(update *acp.Update) func(*acp.Update) {
 }
 
 func (b *Bound) shown(options []acp.ConfigOption) {
-	if b.unwatched {
+	if b.session.switches.NoWatch {
 		return
 	}
 	modelID := b.modelID
-	if b.unread != "" { // it had no selector to write to, but one that it shows later still speaks for it
+	if b.noReadBack { // it had no selector to write to, but one that it shows later still speaks for it
 		selector, _ := findSelector(options, "")
 		modelID = selector.ID
 	}
@@ -75,11 +84,12 @@ func (b *Bound) shown(options []acp.ConfigOption) {
 }
 
 func (b *Bound) signal(signals Signals, err error) {
-	if b.unwatched {
+	if b.session.switches.NoWatch {
 		return
 	}
 	if err != nil {
-		b.halt(engine.Errorf(engine.ProtocolError, "the agent's report of its model is not well formed: %s", frame.Clip(err.Error(), 300)))
+		b.session.ended = engine.Errorf(engine.ProtocolError, "the agent's report of its model is not well formed: %s", frame.Clip(err.Error(), 300))
+		b.halt(b.session.ended)
 	}
 	for _, model := range signals.Models {
 		b.halt(b.watch.Reported(model, b.wire))
@@ -89,10 +99,10 @@ func (b *Bound) signal(signals Signals, err error) {
 	}
 }
 
-// halt cancels the turn for the reason err, if there is both.
+// halt cancels the turn, if there is one, for the reason err, unless that is nil.
 func (b *Bound) halt(err error) {
 	if t := b.turn; err != nil && t != nil && t.halted == nil {
 		t.halted = err
-		close(t.halt)
+		t.end()
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/modelpin/modelpin/acp"
 	"github.com/modelpin/modelpin/engine"
 	"github.com/modelpin/modelpin/internal/frame"
+	"github.com/modelpin/modelpin/internal/inside"
 	"github.com/modelpin/modelpin/internal/interrupt"
 )
 
@@ -29,13 +30,14 @@ type link struct {
 	dialect     Dialect
 	stepTimeout time.Duration
 	lastWords   func(exited bool) string
+	switches    inside.Switches
 }
 
 // step makes one of the calls that come before the prompt.
 func (l *link) step(ctx context.Context, method string, params any, onResult func([]byte) error) error {
 	limit := cmp.Or(l.stepTimeout, defaultStepTimeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, engine.Errorf(engine.Timeout,
-		"the agent did not answer %s within %s, so no prompt was sent; --start-timeout gives it longer", method, limit))
+		"the agent did not answer %s within %s, so no prompt was sent; Job.StartTimeout gives it longer", method, limit))
 	defer cancel()
 	if ctx.Err() != nil {
 		return interrupt.Verdict(ctx)
@@ -103,5 +105,5 @@ func (l *link) authMethods() string {
 	if len(ids) == 0 {
 		return ""
 	}
-	return " (its methods: " + strings.Join(ids, ", ") + ")"
+	return ", or name one of its methods with Job.AuthMethod (its methods: " + strings.Join(ids, ", ") + ")"
 }

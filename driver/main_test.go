@@ -29,8 +29,14 @@ type rig struct {
 
 func start(t *testing.T, script scripted.Script, dialect driver.Dialect) rig {
 	t.Helper()
+	return startCommand(t, script, driver.Command{Dialect: dialect})
+}
+
+func startCommand(t *testing.T, script scripted.Script, command driver.Command) rig {
+	t.Helper()
 	script.Log = filepath.Join(t.TempDir(), "log")
-	agent, err := driver.Start(t.Context(), driver.Command{Args: scripted.Command(script), Dialect: dialect})
+	command.Args = scripted.Command(script)
+	agent, err := driver.Start(t.Context(), command)
 	expect.NoError(t, err)
 	t.Cleanup(func() { _ = agent.Close(t.Context()) })
 	return rig{agent, t, script.Log}

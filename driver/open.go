@@ -10,7 +10,6 @@ import (
 	"github.com/modelpin/modelpin/acp"
 	"github.com/modelpin/modelpin/engine"
 	"github.com/modelpin/modelpin/internal/frame"
-	"github.com/modelpin/modelpin/internal/inside"
 )
 
 // SessionOptions say which session to open, and how to treat it.
@@ -19,6 +18,15 @@ type SessionOptions struct {
 	Resume      string // the id of an earlier session, to go on with
 	MCPServers  []acp.MCPServer
 	Permissions Permissions
+	// OnPermission, if set, answers permission requests in place of Permissions. Its calls come one at a time, off the
+	// goroutine that reads the agent, so it may wait for a person. Its context ends with the turn.
+	OnPermission func(context.Context, *acp.PermissionRequest) (granted bool)
+	// OnDenied, if set, is told of each tool call that was denied.
+	OnDenied func(acp.ToolCall)
+	// FailOnDenied fails a turn in which a tool call was denied.
+	FailOnDenied bool
+	// Allows, if set, says which of the offered models a session that is bound to none may be switched to.
+	Allows func(model string) bool
 	// ConfigID names the model selector, where the agent has several or an unmarked one.
 	ConfigID string
 	// AllowCommands sends a prompt that starts with a slash as it is, for the agent to run as a command.
@@ -37,7 +45,7 @@ func (a *Agent) NewSession(ctx context.Context, options SessionOptions) (*Sessio
 	if err != nil {
 		return nil, err
 	}
-	options.Enforced = options.Enforced || inside.From(ctx).NoReadBack
+	options.Enforced = options.Enforced || a.switches.NoReadBack
 	request := acp.OpenRequest{SessionID: options.Resume, Cwd: dir, MCPServers: options.MCPServers, Meta: a.dialect.SessionMeta}
 	var session *Session
 	open := func() error {
@@ -48,8 +56,10 @@ func (a *Agent) NewSession(ctx context.Context, options SessionOptions) (*Sessio
 			return a.register(session)
 		})
 	}
-	if err = open(); errors.Is(err, engine.AuthRequired) && a.authenticate(ctx) {
-		err = open()
+	if err = open(); errors.Is(err, engine.AuthRequired) {
+		if err = a.authenticate(ctx, err); err == nil {
+			err = open()
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -84,7 +94,8 @@ func (a *Agent) openMethod(resume string) (string, error) {
 }
 
 // authenticate tries, once in the agent's life, the best method that both it and its dialect name.
-func (a *Agent) authenticate(ctx context.Context) bool {
+// If there is none, it returns needed, the error that asked for a sign-in.
+func (a *Agent) authenticate(ctx context.Context, needed error) error {
 	a.mu.Lock()
 	tried := a.authenticated
 	a.authenticated = true
@@ -93,10 +104,14 @@ func (a *Agent) authenticate(ctx context.Context) bool {
 		return slices.Contains(a.hello.AuthMethods, acp.AuthMethod{ID: id})
 	})
 	if tried || best < 0 {
-		return false
+		return needed
 	}
-	err := a.step(ctx, acp.MethodAuthenticate, acp.AuthenticateRequest{MethodID: a.dialect.AuthMethods[best]}, nil)
-	return err == nil || ctx.Err() != nil // the next call reports the interruption
+	method := a.dialect.AuthMethods[best]
+	err := a.step(ctx, acp.MethodAuthenticate, acp.AuthenticateRequest{MethodID: method}, nil)
+	if failure, ok := errors.AsType[*acp.Error](err); ok {
+		return engine.Errorf(engine.AuthRequired, "%w; its method %q failed: %s", needed, method, failure.Error())
+	}
+	return err
 }
 
 func newSession(l *link, result []byte, options SessionOptions) (*Session, error) {
@@ -104,6 +119,7 @@ func newSession(l *link, result []byte, options SessionOptions) (*Session, error
 	if err := frame.Decode(result, &s.state); err != nil {
 		return nil, err
 	}
+	s.setOptions(s.state.Options)
 	s.id = cmp.Or(options.Resume, s.state.SessionID)
 	if s.id == "" {
 		return nil, errors.New("it has no sessionId")

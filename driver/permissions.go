@@ -2,6 +2,7 @@ package driver
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -42,27 +43,76 @@ func (p Permissions) grants(toolKind string) bool {
 	}
 }
 
-func (a *Agent) onPermission(request *acp.PermissionRequest) *acp.PermissionOption {
+// maxQuestions bounds the requests of one session that wait for OnPermission. Any more are denied.
+const maxQuestions = 64
+
+// onPermission runs on the reading goroutine. A policy answers there. OnPermission may wait for a person,
+// so it runs elsewhere, and the watch goes on reading the agent meanwhile.
+func (a *Agent) onPermission(request *acp.PermissionRequest, answer func(*acp.PermissionOption)) {
 	s := a.session(request.SessionID)
 	if s == nil {
-		return choose(request, acp.RejectOnce)
+		answer(choose(request, acp.RejectOnce))
+		return
 	}
 	s.mu.Lock()
+	known := s.openTools[request.Tool.ID]
+	request.Tool.Kind, request.Tool.Title = cmp.Or(request.Tool.Kind, known.Kind), cmp.Or(request.Tool.Title, known.Title)
+	request.Tool.Details = cmp.Or(request.Tool.Details, known.Details)
+	t := s.turn
+	halted, askHost := t != nil && t.halted != nil, s.options.OnPermission != nil && t != nil && t.running && s.questions < maxQuestions
+	if askHost && !halted {
+		s.questions++
+		go s.ask(t, request, answer, s.lastQuestion.next())
+	}
+	s.mu.Unlock()
+	switch {
+	case halted:
+		answer(nil)
+	case !askHost:
+		answer(s.settle(t, request, s.options.OnPermission == nil && s.options.Permissions.grants(request.Tool.Kind)))
+	}
+}
+
+// ask puts a request to the host. If the turn ends first, the agent is told so at once.
+func (s *Session) ask(t *turn, request *acp.PermissionRequest, answer func(*acp.PermissionOption), place queuePlace) {
+	unanswered := context.AfterFunc(t.ctx, func() { answer(nil) })
+	<-place.earlier
+	granted := t.ctx.Err() == nil && s.options.OnPermission(t.ctx, request)
+	if unanswered() {
+		answer(s.settle(t, request, granted))
+	}
+	close(place.done)
+	s.mu.Lock()
 	defer s.mu.Unlock()
-	var t *turn
-	if s.bound != nil {
-		t = s.bound.turn
+	s.questions--
+}
+
+// queuePlace puts the calls of OnPermission one after another, in the order of the requests.
+type queuePlace struct{ earlier, done chan struct{} }
+
+func (p *queuePlace) next() queuePlace {
+	if p.done == nil {
+		p.done = make(chan struct{})
+		close(p.done)
 	}
-	if t != nil && t.halted != nil {
-		return nil
-	}
-	if s.options.Permissions.grants(cmp.Or(request.Tool.Kind, s.toolKinds[request.Tool.ID])) {
-		if choice := choose(request, acp.AllowOnce); choice != nil {
-			return choice
-		}
+	*p = queuePlace{earlier: p.done, done: make(chan struct{})}
+	return *p
+}
+
+// settle returns the option that says granted, and counts a denial. t may be nil.
+func (s *Session) settle(t *turn, request *acp.PermissionRequest, granted bool) *acp.PermissionOption {
+	if choice := choose(request, acp.AllowOnce); granted && choice != nil {
+		return choice
 	}
 	if t != nil {
-		t.Denied++
+		s.mu.Lock()
+		if t.Denied++; s.options.FailOnDenied && t.facts.Denied == "" {
+			t.facts.Denied = clip(cmp.Or(string(request.Tool.Title), request.Tool.Kind, "a tool"))
+		}
+		s.mu.Unlock()
+	}
+	if s.options.OnDenied != nil {
+		s.options.OnDenied(request.Tool)
 	}
 	return choose(request, acp.RejectOnce) // Codex ends its turn on "cancelled", so that is the last resort
 }
@@ -74,16 +124,25 @@ func choose(request *acp.PermissionRequest, kind string) *acp.PermissionOption {
 	return nil
 }
 
-// noteTool remembers a tool call's kind, which a permission request need not repeat. s.mu is held.
+const maxToolText = 256
+
+func clip(text string) string { return strings.Clone(text[:min(len(text), maxToolText)]) }
+
+// noteTool remembers what a permission request need not repeat of a tool call. s.mu is held.
 func (s *Session) noteTool(tool acp.ToolCall) {
-	const maxOpen, maxName = 1024, 256
+	const maxOpen = 1024
 	switch {
-	case tool.Status == "completed" || tool.Status == "failed":
-		delete(s.toolKinds, tool.ID)
-	case tool.Kind != "" && len(tool.ID) <= maxName:
-		if s.toolKinds == nil || len(s.toolKinds) >= maxOpen {
-			s.toolKinds = map[string]string{} // a forgotten kind is denied, unless all are granted
+	case tool.Status == acp.ToolCompleted || tool.Status == acp.ToolFailed:
+		delete(s.openTools, tool.ID)
+	case len(tool.ID) <= maxToolText && (tool.Kind != "" || tool.Title != "" || tool.Details != nil):
+		if s.openTools == nil || len(s.openTools) >= maxOpen {
+			s.openTools = map[string]acp.ToolCall{} // a forgotten kind is denied, unless all are granted
 		}
-		s.toolKinds[tool.ID] = strings.Clone(tool.Kind[:min(len(tool.Kind), maxName)])
+		known := s.openTools[tool.ID]
+		known.Kind, known.Title = cmp.Or(clip(tool.Kind), known.Kind), cmp.Or(acp.Text(clip(string(tool.Title))), known.Title)
+		if s.options.OnPermission != nil && len(s.openTools) < maxQuestions { // details may be large, and a policy needs none
+			known.Details = cmp.Or(tool.Details, known.Details)
+		}
+		s.openTools[tool.ID] = known
 	}
 }

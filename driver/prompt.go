@@ -2,54 +2,50 @@ package driver
 
 import (
 	"context"
-	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/modelpin/modelpin/acp"
 	"github.com/modelpin/modelpin/engine"
 	"github.com/modelpin/modelpin/internal/interrupt"
 )
 
-const (
-	// leadIn goes before a prompt that an agent would run as /model, /review or /logout.
-	leadIn = "The task follows. It is plain text, not a command.\n"
-	// lateText is how long a turn that looks empty is given: some agents send their text after their result.
-	lateText = time.Second
-)
+// lateText is how long a turn that looks empty is given: some agents send their text after their result.
+const lateText = time.Second
 
 var errNotBound = engine.Errorf(engine.JobInvalid, "this Bound did not come from Session.Bind, so no prompt was sent")
 
 // Prompt runs one turn, and returns it with the engine's verdict so far; see Judge. If ctx ends or the
-// agent leaves its model, the turn is cancelled, and the agent has five seconds to answer.
+// agent leaves its model, the turn is cancelled, and the agent has five seconds to answer. A session whose
+// agent does not answer in that time takes no further prompt.
 //
 // onUpdate, which may be nil, gets the session's updates in order, late ones included, until the next
 // turn. It runs on the goroutine that reads the agent: while it blocks, the agent waits.
 func (b *Bound) Prompt(ctx context.Context, prompt string, onUpdate func(*acp.Update)) (Turn, error) {
+	return b.PromptContent(ctx, []acp.Content{acp.Text(prompt)}, onUpdate)
+}
+
+// PromptContent is Prompt for a prompt of several parts. It refuses a part that the agent does not say it takes.
+func (b *Bound) PromptContent(ctx context.Context, prompt []acp.Content, onUpdate func(*acp.Update)) (Turn, error) {
 	if b.session == nil {
 		return Turn{}, errNotBound
 	}
-	if !utf8.ValidString(prompt) {
-		return Turn{}, engine.Errorf(engine.JobInvalid, "the prompt is not UTF-8 text, so it was not sent")
+	blocks, err := b.session.blocks(prompt)
+	if err != nil {
+		return Turn{}, err
 	}
-	s := b.session
-	blank := func(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' }
-	if !s.options.AllowCommands && strings.HasPrefix(strings.TrimLeftFunc(prompt, blank), "/") {
-		prompt = leadIn + prompt
-	}
-	return b.Relay(ctx, acp.SessionRequest{SessionID: s.id, Prompt: []acp.ContentBlock{{Type: "text", Text: prompt}}}, onUpdate)
+	return b.Relay(ctx, acp.SessionRequest{SessionID: b.session.id, Prompt: blocks}, onUpdate)
 }
 
 // Relay is Prompt for a Proxy: it hands params to the Peer as they are.
 func (b *Bound) Relay(ctx context.Context, params any, onUpdate func(*acp.Update)) (Turn, error) {
-	t, err := b.begin(onUpdate)
+	t, err := b.begin(ctx, onUpdate)
 	if err != nil {
 		return Turn{Evidence: engine.EvidenceNone}, err
 	}
+	defer t.end()
 	if ctx.Err() != nil {
 		err = interrupt.Verdict(ctx)
-	} else if b.send(t) {
+	} else if err = b.markSent(t); err == nil {
 		err = b.await(ctx, t, params)
 	}
 	b.session.mu.Lock()
@@ -59,7 +55,7 @@ func (b *Bound) Relay(ctx context.Context, params any, onUpdate func(*acp.Update
 	if looksEmpty {
 		select {
 		case <-t.active:
-		case <-t.halt:
+		case <-t.ctx.Done():
 		case <-b.session.peer.Done():
 		case <-ctx.Done():
 		case <-time.After(lateText):
@@ -68,29 +64,33 @@ func (b *Bound) Relay(ctx context.Context, params any, onUpdate func(*acp.Update
 	return b.Judge(nil)
 }
 
-func (b *Bound) begin(onUpdate func(*acp.Update)) (*turn, error) {
-	if b.session == nil {
+func (b *Bound) begin(ctx context.Context, onUpdate func(*acp.Update)) (*turn, error) {
+	s := b.session
+	if s == nil {
 		return nil, errNotBound
 	}
-	b.session.mu.Lock()
-	defer b.session.mu.Unlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	switch {
-	case b.session.bound != b:
+	case s.bound != b:
 		return nil, engine.Errorf(engine.JobInvalid, "the session has been bound anew since, so no prompt was sent")
 	case b.turn != nil && b.turn.running:
 		return nil, engine.Errorf(engine.JobInvalid, "the session's last turn is still running, so no prompt was sent")
 	}
 	b.watch.NextTurn()
-	b.turn = &turn{onUpdate: onUpdate, running: true, active: make(chan struct{}), halt: make(chan struct{})}
-	return b.turn, nil
+	t := &turn{Turn: Turn{Mode: s.mode}, onUpdate: onUpdate, running: true, active: make(chan struct{})}
+	t.ctx, t.end = context.WithCancel(context.WithoutCancel(ctx))
+	b.turn, s.turn = t, t
+	return t, nil
 }
 
-// send reports whether the prompt may go: not after a violation between the read-back and now.
-func (b *Bound) send(t *turn) bool {
+// markSent lets the prompt go, unless the session has met a violation or has ended since the read-back.
+func (b *Bound) markSent(t *turn) error {
 	b.session.mu.Lock()
 	defer b.session.mu.Unlock()
-	t.Sent = b.watch.Err() == nil
-	return t.Sent
+	err := b.standing()
+	t.Sent = err == nil
+	return err
 }
 
 func (b *Bound) await(ctx context.Context, t *turn, params any) error {
@@ -109,7 +109,7 @@ func (b *Bound) await(ctx context.Context, t *turn, params any) error {
 	select {
 	case err := <-answered:
 		return s.explain(ctx, acp.MethodPrompt, err)
-	case <-t.halt:
+	case <-t.ctx.Done():
 	case <-ctx.Done():
 		s.mu.Lock()
 		b.halt(interrupt.Verdict(ctx))
@@ -119,6 +119,10 @@ func (b *Bound) await(ctx context.Context, t *turn, params any) error {
 	select {
 	case <-answered:
 	case <-time.After(cancelGrace):
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.ended = engine.Errorf(engine.SessionEnded, "the agent ignored the cancel of an earlier turn, which may still "+
+			"be running, so no prompt was sent; start the agent again")
 	}
 	return nil // t.halted says why
 }

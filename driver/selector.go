@@ -61,10 +61,10 @@ func findSelector(options []acp.ConfigOption, configID string) (acp.ConfigOption
 	}
 	if candidates := selects(options, acp.CategoryModel); len(candidates) > 0 {
 		return acp.ConfigOption{}, engine.Errorf(engine.SelectorAmbiguous,
-			"the agent has several model selectors (%s), so no prompt was sent; name one with --config-id", ids(candidates))
+			"the agent has several model selectors (%s), so no prompt was sent; name one with Job.ConfigID", ids(candidates))
 	}
 	return acp.ConfigOption{}, engine.Errorf(engine.NoModelSelector, "the agent offers no way to choose a model, "+
-		"so no prompt was sent; if one of its options does (%s), name it with --config-id", ids(options))
+		"so no prompt was sent; if one of its options does (%s), name it with Job.ConfigID", ids(options))
 }
 
 // sole returns the only select of a category. Of several, or of those with no category when there

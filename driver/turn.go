@@ -2,6 +2,7 @@ package driver
 
 import (
 	"cmp"
+	"context"
 	"errors"
 
 	"github.com/modelpin/modelpin/acp"
@@ -11,7 +12,10 @@ import (
 
 // Turn is what is known of a session's latest turn.
 type Turn struct {
-	Sent       bool // the prompt was
+	// Sent says that the prompt was sent, so money may have been spent.
+	Sent bool
+	// Mode is the mode that the session was in when the turn began, if the agent has shown one.
+	Mode       string
 	StopReason string
 	Evidence   engine.Evidence
 	SelfListed bool
@@ -19,7 +23,7 @@ type Turn struct {
 	Tokens     acp.Tokens
 	Cost       acp.Cost
 	ToolCalls  int
-	Denied     int // permission requests
+	Denied     int // how many permission requests were denied
 }
 
 // turn is a turn in the making. Its fields are guarded by session.mu.
@@ -29,8 +33,10 @@ type turn struct {
 	onUpdate func(*acp.Update)
 	running  bool
 	active   chan struct{} // closed at the first text or tool call
-	halt     chan struct{} // closed when halted is set
-	halted   error
+	halted   error         // why we cancelled the turn
+	// ctx ends when the turn is halted or over.
+	ctx context.Context
+	end context.CancelFunc
 }
 
 func (t *turn) observe(update *acp.Update) {
@@ -74,10 +80,8 @@ func (b *Bound) Judge(gateway *engine.Traffic) (Turn, error) {
 	t := cmp.Or(b.turn, &turn{facts: engine.Turn{Err: errNoTurn}})
 	result, facts := t.Turn, t.facts
 	facts.Err = cmp.Or(t.halted, facts.Err)
-	facts.SelfListed = b.selfListed && !b.unwatched
-	if t.Sent {
-		facts.Gateway = gateway
-	}
+	facts.SelfListed = b.selfListed && !b.session.switches.NoWatch
+	facts.Unprompted, facts.Gateway = !t.Sent, gateway
 	var err error
 	result.Evidence, err = b.watch.Judge(facts)
 	result.SelfListed, result.Reported = b.selfListed, b.watch.Observed()

@@ -41,8 +41,10 @@ const (
 	OfferExpired      Code = "offer_expired"
 	AwardInvalid      Code = "award_invalid"
 
-	SandboxUnavailable Code = "sandbox_unavailable"
-	PriceUnknown       Code = "price_unknown"
+	SandboxUnavailable    Code = "sandbox_unavailable"
+	PriceUnknown          Code = "price_unknown"
+	AttachmentUnsupported Code = "attachment_unsupported"
+	SessionEnded          Code = "session_ended" // an earlier turn left the session in a state that cannot be trusted
 )
 
 // Codes of a violation.
@@ -66,8 +68,9 @@ const (
 	ProviderError      Code = "provider_error"
 	Interrupted        Code = "interrupted"
 	AuthRequired       Code = "auth_required"
-	JobInvalid         Code = "job_invalid"   // the job itself cannot be run as given
-	OutputFailed       Code = "output_failed" // the reply could not be delivered
+	PermissionDenied   Code = "permission_denied" // a tool was denied, in a job that must fail for that
+	JobInvalid         Code = "job_invalid"       // the job itself cannot be run as given
+	OutputFailed       Code = "output_failed"     // the reply could not be delivered
 )
 
 // BudgetExhausted is the code of an Incomplete job that reached its limit on money or on requests.
@@ -84,7 +87,7 @@ func (c Code) outcome() Outcome {
 	case ModelNotOffered, ModelRejected, ModelMismatch, NoModelSelector, SelectorAmbiguous, NoReadBack,
 		EffortNotOffered, EffortRejected, EffortMismatch, ModeNotOffered, ModeMismatch, ModelUnknown, ModelNotAllowed,
 		WireModelUnknown, UpstreamUnknown, ResumeUnsupported, OfferInvalid, OfferExpired, AwardInvalid,
-		SandboxUnavailable, PriceUnknown:
+		SandboxUnavailable, PriceUnknown, AttachmentUnsupported, SessionEnded:
 		return Refused
 	case ModelChanged, EffortChanged, ModelUnconfirmed, ModelBlocked, GatewayBypassed:
 		return Violated

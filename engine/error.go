@@ -3,13 +3,16 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"time"
 )
 
 // Error is any verdict against a job. errors.Is matches it to its Code.
 type Error struct {
-	Code    Code
-	Reason  Reason // which cause, where the gateway saw it
-	Message string // cause, consequence and remedy, for a person
+	Code   Code
+	Reason Reason // which cause, where the gateway saw it
+	// RetryAfter is how long the provider asked to be left alone, if it failed the turn and said so.
+	RetryAfter time.Duration
+	Message    string // cause, consequence and remedy, for a person
 	// Requested and Got are the two values that were compared, where there were two.
 	Requested, Got string
 	Offered        []string // what could have been requested instead

@@ -1,11 +1,5 @@
 package engine
 
-import (
-	"errors"
-	"fmt"
-	"strings"
-)
-
 // Evidence grades how a receipt knows which model ran.
 type Evidence string
 
@@ -17,97 +11,65 @@ const (
 	EvidenceEnforced Evidence = "enforced" // the gateway served the job's model, and no forbidden one
 )
 
-// Turn is what is known of a turn once its stream has drained.
+// Turn is the facts of a turn: what the agent did, what the gateway saw, and why the turn stopped.
 type Turn struct {
-	Err             error  // why the prompt has no result, if it has none
-	StopReason      string // the result's
-	Active          bool   // there was message text or a tool call
-	ProviderFailure string // the agent's sign that its provider failed, whatever the stop reason
-	SelfListed      bool   // the model is offered only because we listed it, so membership proves nothing
-	Gateway         *Traffic
+	// Unprompted says that no prompt was sent. These are then the facts of a probe, of a refusal,
+	// or of the time after the last turn.
+	Unprompted bool
+	// Err says why the prompt has no result: the agent failed, or we stopped it.
+	Err error
+	// StopReason is that of the prompt's result.
+	StopReason string
+	// Active says that the agent sent message text or called a tool.
+	Active bool
+	// ProviderFailure is the agent's own sign that its provider failed, whatever the stop reason.
+	ProviderFailure string
+	// SelfListed says that the model is offered only because we listed it, so membership proves nothing.
+	SelfListed bool
+	// Denied names a tool that the agent was not allowed to run, in a job that must fail for that.
+	Denied string
+	// Gateway is nil if there is no gateway.
+	Gateway *Traffic
 }
 
-// Judge gives the turn's evidence and its verdict, which is nil if it completed.
+// Judge gives the evidence for a turn and the verdict on it, which is nil if it completed. Every verdict in a
+// receipt comes from here. The Watch may be nil where no session has been bound.
 func (w *Watch) Judge(turn Turn) (Evidence, error) {
-	if w.violation != nil {
-		return EvidenceNone, w.violation
+	f := facts{Turn: turn}
+	if w != nil {
+		f.watch = *w
 	}
-	traffic := turn.Gateway
-	if traffic != nil && traffic.Violation != nil {
-		return EvidenceNone, traffic.Violation
+	if turn.Gateway != nil {
+		f.traffic = *turn.Gateway
 	}
-	evidence, err := w.grade(traffic), turn.ending()
-	if traffic != nil {
-		err = w.judgeTraffic(*traffic, err)
+	for _, rule := range precedence() {
+		if err := rule(f); err != nil {
+			return f.evidence(), err
+		}
 	}
-	if err == nil && w.pinned.Model != "" && (evidence == EvidenceNone || turn.SelfListed && evidence == EvidenceBound) {
-		err = Errorf(ModelUnconfirmed, "the agent offered no proof that it has %q, and nothing named the model "+
-			"that answered; run with --enforce", w.pinned.Model)
-	}
-	return evidence, err
+	return f.evidence(), nil
 }
 
-func (w *Watch) grade(traffic *Traffic) Evidence {
+// facts is all that a verdict may rest on.
+type facts struct {
+	Turn
+	watch   Watch
+	traffic Traffic // zero if there is no gateway
+}
+
+func (f facts) model() string { return f.watch.pinned.Model }
+
+func (f facts) evidence() Evidence {
 	switch {
-	case w.pinned.Model == "":
+	case f.model() == "", f.watch.violation != nil, f.traffic.Violation != nil:
 		return EvidenceNone
-	case traffic != nil && traffic.Served > 0:
+	case f.traffic.Served > 0 && !f.Unprompted:
 		return EvidenceEnforced
-	case !w.readBack:
+	case !f.watch.readBack:
 		return EvidenceNone
-	case w.confirmed:
+	case f.watch.confirmed:
 		return EvidenceReported
 	default:
 		return EvidenceBound
 	}
-}
-
-// ending is the verdict on how the turn ended, models aside.
-func (t Turn) ending() error {
-	switch {
-	case t.Err != nil:
-		return t.Err
-	case t.StopReason != "end_turn":
-		return &Error{Code: Code(t.StopReason), stopReason: true,
-			Message: fmt.Sprintf("the agent stopped before the end of its turn, with reason %q", t.StopReason)}
-	case t.ProviderFailure != "":
-		return Errorf(ProviderError, "the agent ended its turn as if done, but its provider failed: %s", t.ProviderFailure)
-	case !t.Active:
-		return Errorf(EmptyTurn, "the agent ended its turn with no message and no tool call")
-	}
-	return nil
-}
-
-// judgeTraffic revises ending, the verdict so far, by what the gateway saw.
-func (w *Watch) judgeTraffic(t Traffic, ending error) error {
-	verdict, _ := errors.AsType[*Error](ending)
-	failed := ending != nil && (verdict == nil || verdict.Outcome() == Failed)
-	unserved := w.pinned.Model != "" && t.Served == 0
-	switch {
-	case t.UpstreamFailure != "" && (ending == nil || failed || unserved):
-		// The provider's own error explains the turn, whatever else was blocked on the way.
-		if ending == nil || errors.Is(ending, EmptyTurn) {
-			return Errorf(ProviderError, "the agent ended its turn as if done, but its provider failed: %s", t.UpstreamFailure)
-		}
-		return ending
-	case len(t.Blocked) > 0 && (failed || unserved):
-		return &Error{Code: ModelBlocked, Requested: w.pinned.Model, Got: t.Blocked[0], Message: fmt.Sprintf(
-			"the gateway blocked the agent's requests for %s, and the turn did not complete on %q; "+
-				"--allow-model permits another model, and --wire-model respells this one", quoted(t.Blocked), w.pinned.Model)}
-	case ending != nil:
-		return ending
-	case t.Arrived == 0:
-		return Errorf(GatewayBypassed, "the turn ended with no request at the gateway, so the agent's answer came from somewhere else")
-	case unserved:
-		return Errorf(ModelUnconfirmed, "the gateway served no request for %q in this turn", w.pinned.Model)
-	}
-	return nil
-}
-
-func quoted(values []string) string {
-	parts := make([]string, len(values))
-	for i, value := range values {
-		parts[i] = fmt.Sprintf("%q", value)
-	}
-	return strings.Join(parts, ", ")
 }

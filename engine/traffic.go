@@ -34,3 +34,29 @@ const (
 	ReasonRequestTooLarge   Reason = "request_too_large"  // the request was past a size limit
 	ReasonRequestUnreadable Reason = "request_unreadable" // the gateway could not tell which model the request names
 )
+
+// lead starts the first sentence of a verdict, which the gateway's own words then complete.
+func (r Reason) lead() string {
+	switch r {
+	case ReasonKeyRejected:
+		return "the provider rejected the key"
+	case ReasonNoCredit:
+		return "the provider's account has no credit left"
+	case ReasonRateLimited:
+		return "the provider's rate limit was reached"
+	case ReasonProviderDown:
+		return "the provider is down or overloaded"
+	case ReasonTLS:
+		return "the TLS connection to the provider failed"
+	case ReasonStalled:
+		return "the provider stalled"
+	case ReasonRequestRejected:
+		return "the provider rejected the request"
+	case ReasonRequestTooLarge:
+		return "the agent's request was too large"
+	case ReasonRequestUnreadable:
+		return "the gateway could not read the agent's request"
+	default:
+		return "the provider failed"
+	}
+}

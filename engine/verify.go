@@ -40,7 +40,7 @@ func Verify(requested, bound Selection) (*Watch, error) {
 func VerifyUnread(requested Selection, enforced bool) (*Watch, error) {
 	if !enforced {
 		return nil, &Error{Code: NoReadBack, Requested: requested.Model, Message: "the agent has only the legacy " +
-			"model list and reads nothing back, so no prompt was sent; it runs on a named model only with --enforce"}
+			"model list and reads nothing back, so no prompt was sent; it runs on a named model only with Job.Enforce"}
 	}
 	return &Watch{pinned: requested, started: requested.Model}, nil
 }

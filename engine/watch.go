@@ -12,6 +12,7 @@ type Watch struct {
 	pinned    Selection
 	started   string // the model that was read back
 	readBack  bool
+	forbidden []string
 	reported  []string
 	confirmed bool
 	violation error
@@ -45,6 +46,9 @@ func (w *Watch) Reported(model string, wire Wire) error {
 	return w.violation
 }
 
+// Forbid names the models that a session which pins none may not be switched to.
+func (w *Watch) Forbid(models []string) { w.forbidden = slices.Clone(models) }
+
 // Err returns the standing violation, if any.
 func (w *Watch) Err() error { return w.violation }
 
@@ -59,6 +63,9 @@ func (w *Watch) NextTurn() {
 }
 
 func (w *Watch) record(model string) {
+	if w.pinned.Model == "" && slices.Contains(w.forbidden, model) {
+		w.violate(differs(ModelChanged, "the session started on %q, but the agent switched to %q, which is not among the allowed models", w.started, model))
+	}
 	if len(w.reported) < maxReported && !slices.Contains(w.reported, model) {
 		w.reported = append(w.reported, model)
 	}

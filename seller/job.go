@@ -1,8 +1,13 @@
-// Package seller runs one job on an ACP agent, on exactly the model that the job names, and returns
-// a receipt that says how it knows.
+// Package seller runs a job on an ACP agent, on exactly the model that the job names, and returns
+// receipts that say how it knows.
+//
+// [Run] runs a job of one prompt. For several turns, [Start] the job, [Runner.Open] a session, call [Session.Prompt]
+// any number of times, and end with [Runner.Close]. [Probe] stops before the prompt, and [Guard] lets another ACP
+// client write the prompts. All of them stand on the same life cycle, and so give the same verdicts.
 package seller
 
 import (
+	"context"
 	"io"
 	"time"
 
@@ -14,17 +19,23 @@ import (
 	"github.com/modelpin/modelpin/driver"
 )
 
-// Job is one prompt for one agent. Only Agent and Prompt are needed.
+// Job says which agent to run, and how. Only Agent is needed, and for Run also Prompt.
 type Job struct {
 	Agent agents.Profile
 	// Model, Effort and Mode are bound exactly, or the job is refused. An empty one is left to the agent.
 	Model, Effort, Mode string
 	// ConfigID names the agent's model selector, where that cannot be told.
 	ConfigID string
-	// AllowedModels, unless empty or exactly ["*"], must hold the job's model.
+	// AllowedModels, unless empty or exactly ["*"], must hold the job's model. If the job names none,
+	// the agent must start on one of these and stay among them, and the gateway blocks any other.
 	AllowedModels []string
 
+	// AuthMethod is the id of the agent's sign-in method to use if it asks for one, in place of the profile's.
+	AuthMethod string
+
 	Prompt string
+	// Attachments are sent after Prompt; see [acp.File] and [acp.Image]. An agent that does not take them is refused.
+	Attachments []acp.Content
 	// AllowCommands lets the agent run a prompt that starts with a slash as a command.
 	AllowCommands bool
 	Dir           string   // empty means the current folder
@@ -33,6 +44,11 @@ type Job struct {
 	ScratchDir  string
 	MCPServers  []acp.MCPServer
 	Permissions driver.Permissions
+	// OnPermission, if set, answers the agent's requests to run a tool, in place of Permissions. It may wait for a
+	// person: the agent is still watched meanwhile, and the context ends with the turn. Its calls never overlap each other.
+	OnPermission func(ctx context.Context, request *acp.PermissionRequest) (granted bool)
+	// FailOnDenied fails a turn in which a tool call was denied, even if the agent went on without it.
+	FailOnDenied bool
 	// TrustJobSettings lets the agent load settings from Dir, which can make it run another model.
 	TrustJobSettings bool
 
@@ -65,7 +81,8 @@ type Job struct {
 	AllowHosts []string
 
 	// BudgetUSD is the most that the job may spend over all its turns, in US dollars, and MaxRequests the most
-	// model requests that it may send to the provider. Zero means no limit. Either turns Enforce on.
+	// model requests that it may send to the provider. Zero means no limit. Either turns Enforce on,
+	// as does BeforeRequest.
 	BudgetUSD   float64
 	MaxRequests int
 	// Prices holds the price of each wire id that the built-in list lacks or has wrong.
@@ -78,11 +95,13 @@ type Job struct {
 	// OfferID is copied to the receipt.
 	OfferID string
 
-	// Output gets the whole reply as it arrives, and OnEvent the job's progress. Calls never overlap;
-	// while one blocks, the agent waits. Either may be nil.
-	Output  io.Writer
-	OnEvent func(Event)
-	Logger  *slog.Logger // nil logs nothing; see NewLogger
+	// Output gets the whole reply as it arrives, and OnEvent the job's progress. OnUpdate gets each update as the
+	// agent sent it, with no secret masked; it is valid only during that call. Calls to these three never overlap,
+	// and while one blocks, the agent waits. Any may be nil.
+	Output   io.Writer
+	OnEvent  func(Event)
+	OnUpdate func(*acp.Update)
+	Logger   *slog.Logger // nil logs nothing; see NewLogger
 }
 
 // Price is what a million tokens of a model cost, in US dollars. A nil cache price means the price of input.
@@ -90,22 +109,3 @@ type Price struct {
 	Input, Output         float64
 	CacheRead, CacheWrite *float64
 }
-
-// Event is a step in a job's progress.
-type Event struct {
-	Type EventType `json:"type"`
-	Text string    `json:"text,omitempty"`
-}
-
-// EventType says what an Event's Text is. Later releases may add types.
-type EventType string
-
-// The types of event.
-const (
-	EventStarting EventType = "starting" // the profile's name
-	EventSession  EventType = "session"  // the session's id
-	EventBound    EventType = "bound"    // the model that was read back; the prompt goes next
-	EventText     EventType = "text"     // the next part of the reply: all the chunks that arrived together
-	EventTool     EventType = "tool"     // a tool call's title
-	EventNotice   EventType = "notice"   // a notice from the agent
-)

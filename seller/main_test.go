@@ -18,6 +18,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	seller.Main()
 	scripted.Main()
 	goleak.VerifyTestMain(m)
 }

@@ -1,92 +1,84 @@
 package seller
 
 import (
-	"io"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"github.com/modelpin/modelpin/acp"
-	"github.com/modelpin/modelpin/engine"
-	"github.com/modelpin/modelpin/internal/job"
 	"github.com/modelpin/modelpin/internal/secret"
 )
 
-// output takes a job's updates to its Output and OnEvent.
+// output takes a session's updates to the host, and gathers them for the session's next receipt.
 type output struct {
-	writer  io.Writer
-	onEvent func(Event)
+	host    *host
 	secrets *secret.Set
-	halt    func(error)
-	ended   atomic.Bool
-
-	mu    sync.Mutex // held while the host's code runs
-	reply *job.Reply
-	err   error
+	current atomic.Pointer[transcript]
 }
 
-func newOutput(j Job, secrets *secret.Set, halt func(error)) *output {
-	out := &output{writer: j.Output, onEvent: j.OnEvent, secrets: secrets, halt: halt}
-	out.reply = job.NewReply(secrets, out.text)
-	return out
+// transcript is what an agent has said and done since its session's last receipt.
+type transcript struct {
+	reply *reply
+	tools *toolLog
+}
+
+func newOutput(host *host, secrets *secret.Set) *output {
+	o := &output{host: host, secrets: secrets}
+	o.reset()
+	return o
+}
+
+func (o *output) reset() *transcript {
+	return o.current.Swap(&transcript{newReply(o.secrets, o.host.text), newToolLog(o.secrets)})
 }
 
 func (o *output) update(update *acp.Update) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	switch {
-	case o.ended.Load():
-	case update.Kind == acp.UpdateMessage:
-		o.reply.Add(update.Text)
-	case update.Kind == acp.UpdateToolCall:
-		o.reply.Flush()
-		o.emit(EventTool, string(update.Tool.Title))
-	case update.Kind == acp.UpdateNotice:
-		o.reply.Flush()
-		o.emit(EventNotice, strings.TrimSuffix(string(update.Title+": "+update.Description), ": "))
+	h := o.host
+	if !h.enter() {
+		return
 	}
-}
-
-func (o *output) flush() {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if !o.ended.Load() {
-		o.reply.Flush()
-	}
-}
-
-func (o *output) event(kind EventType, text string) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.emit(kind, text)
-}
-
-func (o *output) emit(kind EventType, text string) {
-	if o.onEvent != nil {
-		o.onEvent(Event{kind, o.secrets.HideString(text)})
-	}
-}
-
-// text stops the job if its reply has nowhere to go: it would only go on spending.
-func (o *output) text(text []byte) {
-	if o.writer != nil && o.err == nil {
-		if _, err := o.writer.Write(text); err != nil {
-			o.err = engine.Errorf(engine.OutputFailed, "the reply cannot be written: %w", err)
-			o.halt(o.err)
+	defer h.leave()
+	switch t := o.current.Load(); update.Kind {
+	case acp.UpdateMessage:
+		if h.replying != t.reply {
+			h.flushEntered()
+			h.replying = t.reply
 		}
+		t.reply.add(update.Text, update.MessageID)
+	case acp.UpdateToolCall:
+		t.reply.endMessage()
+		event, _ := t.tools.note(update.Tool)
+		event.Type, event.Text = EventTool, o.secrets.HideString(string(update.Tool.Title))
+		h.send(event)
+	case acp.UpdateToolChange:
+		if event, changed := t.tools.note(update.Tool); changed {
+			h.send(event)
+		}
+	case acp.UpdateNotice:
+		h.send(Event{Type: EventNotice, Text: o.secrets.HideString(strings.TrimSuffix(string(update.Title+": "+update.Description), ": "))})
 	}
-	if o.onEvent != nil {
-		o.onEvent(Event{EventText, string(text)})
+	if h.onUpdate != nil {
+		h.flushEntered()
+		h.onUpdate(update)
 	}
 }
 
-// end delivers the rest, unless a cancelled job's host is still stuck in an earlier delivery.
-func (o *output) end() error {
-	o.ended.Store(true)
-	if !o.mu.TryLock() {
-		return nil
+func (o *output) denied(tool acp.ToolCall) {
+	if o.host.enter() {
+		defer o.host.leave()
+		o.host.send(o.current.Load().tools.deny(tool))
 	}
-	defer o.mu.Unlock()
-	o.reply.End()
-	return o.err
+}
+
+// take delivers the rest of the reply, unless the host is stuck, and starts a new transcript.
+func (o *output) take() *transcript {
+	if o.host.enter() {
+		defer o.host.leave()
+		o.current.Load().reply.end()
+	}
+	return o.reset()
+}
+
+func (t *transcript) addTo(receipt *Receipt) {
+	t.reply.addTo(receipt)
+	t.tools.addTo(receipt)
 }

@@ -16,6 +16,9 @@ type Receipt struct {
 	// RetryAfterMS is how long the provider asked to be left alone, if it failed the turn and said so.
 	RetryAfterMS int64 `json:"retry_after_ms,omitzero"`
 
+	// Closing marks a receipt that is of no turn and no refusal. It has what is in no other receipt when a job ends.
+	Closing bool `json:"closing,omitzero"`
+
 	Agent     AgentInfo `json:"agent,omitzero"`
 	SessionID string    `json:"session_id,omitempty"`
 	Resumed   bool      `json:"resumed,omitzero"`
@@ -28,17 +31,31 @@ type Receipt struct {
 	Evidence   engine.Evidence  `json:"evidence"`
 	PromptSent bool             `json:"prompt_sent"`
 
-	StopReason        string  `json:"stop_reason,omitempty"`
-	Text              string  `json:"text,omitempty"` // the first 4 MiB of the reply
-	TextTruncated     bool    `json:"text_truncated,omitzero"`
-	TextSHA256        string  `json:"text_sha256,omitempty"` // of the whole reply
-	ToolCalls         int     `json:"tool_calls,omitzero"`
-	PermissionsDenied int     `json:"permissions_denied,omitzero"`
-	Usage             Usage   `json:"usage,omitzero"`
-	Gateway           Gateway `json:"gateway,omitzero"`
-	Spend             Spend   `json:"spend,omitzero"`
-	Sandbox           Sandbox `json:"sandbox,omitzero"`
-	Timings           Timings `json:"timings,omitzero"`
+	// LeftOut names what the agent would have used by itself but ran without, such as settings in the job's folder.
+	LeftOut []string `json:"left_out,omitempty"`
+
+	StopReason         string `json:"stop_reason,omitempty"`
+	Text               string `json:"text,omitempty"` // the first 4 MiB of the reply
+	TextTruncated      bool   `json:"text_truncated,omitzero"`
+	TextMasked         bool   `json:"text_masked,omitzero"`  // a key in the reply was replaced by [redacted]
+	TextSHA256         string `json:"text_sha256,omitempty"` // of the whole reply
+	FinalText          string `json:"final_text,omitempty"`  // the first 4 MiB of the agent's last message alone
+	FinalTextTruncated bool   `json:"final_text_truncated,omitzero"`
+
+	ToolCalls int `json:"tool_calls,omitzero"`
+	// FilesChanged are the first 1,000 files that the agent's completed tool calls said they changed.
+	FilesChanged          []string `json:"files_changed,omitempty"`
+	FilesChangedTruncated bool     `json:"files_changed_truncated,omitzero"`
+	PermissionsDenied     int      `json:"permissions_denied,omitzero"`
+	// DeniedTools are the first 50 distinct titles of the tool calls that were denied.
+	DeniedTools          []string `json:"denied_tools,omitempty"`
+	DeniedToolsTruncated bool     `json:"denied_tools_truncated,omitzero"`
+
+	Usage   Usage   `json:"usage,omitzero"`
+	Gateway Gateway `json:"gateway,omitzero"`
+	Spend   Spend   `json:"spend,omitzero"`
+	Sandbox Sandbox `json:"sandbox,omitzero"`
+	Timings Timings `json:"timings,omitzero"`
 
 	OfferID   string    `json:"offer_id,omitempty"`
 	Signature Signature `json:"signature,omitzero"`

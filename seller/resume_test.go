@@ -41,7 +41,7 @@ func TestAResumedJobIsBoundToTheModelOfItsTranscript(t *testing.T) {
 		equal(t, method, seller.Receipt{
 			Version: 1, Outcome: engine.Completed, Agent: receipt.Agent, SessionID: "old-1", Resumed: true,
 			Requested: opus, Bound: opus, Offered: []string{"opus", "sonnet"}, Observed: []seller.Observation{},
-			Evidence: engine.EvidenceBound, PromptSent: true, StopReason: "end_turn", Text: "hello", TextSHA256: sum("hello"),
+			Evidence: engine.EvidenceBound, PromptSent: true, StopReason: "end_turn", Text: "hello", FinalText: "hello", TextSHA256: sum("hello"),
 		}, receipt)
 		equal(t, "opened by", method, received[1].Method)
 		equal(t, "writes", []string{"model=opus"}, scripted.Writes(received))

@@ -57,7 +57,7 @@ func TestACompletedReceiptHoldsWhatWasReportedAndNothingElse(t *testing.T) {
 		Version: 1, Outcome: engine.Completed, Agent: seller.AgentInfo{Name: "scripted", Version: "1.0"}, SessionID: "s1",
 		Requested: engine.Selection{Model: "beta"}, Bound: engine.Selection{Model: "beta"}, Offered: []string{"alpha", "beta"},
 		Observed: []seller.Observation{}, Evidence: engine.EvidenceBound, PromptSent: true,
-		StopReason: "end_turn", Text: text, TextSHA256: sum(text), ToolCalls: 1, PermissionsDenied: 1, OfferID: "offer-1",
+		StopReason: "end_turn", Text: text, TextSHA256: sum(text), FinalText: text, DeniedTools: []string{"A tool"}, ToolCalls: 1, PermissionsDenied: 1, OfferID: "offer-1",
 		Usage: seller.Usage{Source: "agent", InputTokens: new(int64(7)), OutputTokens: new(int64(0)), Cost: &seller.Cost{Amount: 0.75, Currency: "USD"}},
 	}, receipt)
 	timings := receipt.Timings

@@ -11,11 +11,11 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/exp/slog"
 
-	"github.com/modelpin/modelpin/agents"
 	"github.com/modelpin/modelpin/broker"
+	"github.com/modelpin/modelpin/internal/budget"
 	"github.com/modelpin/modelpin/internal/cli"
 	"github.com/modelpin/modelpin/internal/gateway"
-	"github.com/modelpin/modelpin/internal/job"
+	"github.com/modelpin/modelpin/internal/inside"
 	"github.com/modelpin/modelpin/internal/mcpconfig"
 	"github.com/modelpin/modelpin/internal/userfile"
 	"github.com/modelpin/modelpin/seller"
@@ -23,23 +23,31 @@ import (
 
 const maxMCPConfig = 1 << 20
 
-// jobFlags are the flags that run, probe and guard share. Most go straight into job.
+// jobFlags are the flags that run, compare, probe and guard share. Most go straight into job.
 type jobFlags struct {
-	job                       seller.Job
-	agent, catalog, mcpConfig string
-	command                   []string
-	timeout                   time.Duration
-	verbose                   bool
+	job      seller.Job
+	switches inside.Switches
+	agentFlags
+
+	catalog, mcpConfig, budget string
+	prices                     []string
+	timeout                    time.Duration
+	verbose                    bool
+}
+
+// addAgent adds the flags that choose one agent and one model.
+func (f *jobFlags) addAgent(cmd *cobra.Command) {
+	f.agentFlags.add(cmd)
+	cmd.Flags().StringVar(&f.job.Model, "model", "", "the model's exact `ID`")
 }
 
 func (f *jobFlags) add(cmd *cobra.Command) {
 	flags, j := cmd.Flags(), &f.job
 	flags.SortFlags = false
-	flags.StringVar(&f.agent, "agent", "", "the profile's `NAME`: "+strings.Join(cli.ProfileNames(), ", ")+"; a COMMAND alone gets generic")
-	flags.StringVar(&j.Model, "model", "", "the model's exact `ID`")
 	flags.StringVar(&j.Effort, "effort", "", "the reasoning effort, as a `LEVEL` that the agent offers")
 	flags.StringVar(&j.Mode, "mode", "", "the session's `MODE`")
 	flags.StringVar(&j.ConfigID, "config-id", "", "the `ID` of the option that selects the model, where that cannot be told")
+	flags.Var((*idList)(&j.AllowedModels), "allowed-models", "refuse any model but these: `A,B`")
 	flags.StringVar(&j.Dir, "cwd", "", "the `DIR` that the agent works in (default: this one)")
 	flags.StringArrayVar(&j.Env, "env", nil, "add `NAME=VALUE` to the agent's environment; repeatable")
 	flags.BoolVar(&j.TrustJobSettings, "trust-job-settings", false, "let the agent load settings from the job's folder, which can change its model")
@@ -50,14 +58,26 @@ func (f *jobFlags) add(cmd *cobra.Command) {
 	flags.Var((*idList)(&j.OtherWireModels), "allow-model", "a further wire `ID` that the agent may use; repeatable")
 	flags.Var((*idList)(&j.ServedAs), "served-as", "a further `ID` under which the provider may answer; repeatable")
 	flags.StringVar(&f.catalog, "catalog", "", "a model broker's catalog, as a `URL|FILE`")
+	flags.BoolVar(&j.Sandbox, "sandbox", false, "run the agent in a sandbox whose only way out is the gateway; turns --enforce on")
+	flags.StringArrayVar(&j.Mounts, "mount", nil, "a further `PATH` that the sandbox may read; repeatable")
+	flags.StringArrayVar(&j.MountsRW, "mount-rw", nil, "a further `PATH` that the sandbox may write; repeatable")
+	flags.StringVar(&j.SandboxHome, "sandbox-home", "", "a `DIR` to serve as the sandbox's home, so that its sessions can be resumed")
+	flags.StringArrayVar(&j.AllowHosts, "allow-host", nil, "a `HOST[:PORT]` or *.DOMAIN that the sandbox may reach; repeatable")
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "log to stderr, also what the agent prints between frames")
-	cli.CompleteWith(cmd, "agent", cli.ProfileNames())
 }
 
 // addSession adds the flags of the commands that open the session themselves.
 func (f *jobFlags) addSession(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.job.AuthMethod, "auth-method", "", "the `ID` of the agent's sign-in method, if it asks for one")
 	cmd.Flags().StringVar(&f.mcpConfig, "mcp-config", "", "a JSON `FILE` of MCP servers for the session")
 	cmd.Flags().DurationVar(&f.timeout, "timeout", 0, "the limit on the whole job (default: none)")
+}
+
+// addBudget adds the flags of the commands that spend.
+func (f *jobFlags) addBudget(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.budget, "budget", "", "the most that the job may spend, in `USD`, such as 0.50; turns --enforce on")
+	cmd.Flags().IntVar(&f.job.MaxRequests, "max-requests", 0, "send at most `N` model requests to the provider; turns --enforce on")
+	cmd.Flags().StringArrayVar(&f.prices, "price", nil, "US dollars for a million tokens, as `MODEL=IN,OUT[,CACHE_READ,CACHE_WRITE]`; repeatable")
 }
 
 // finish checks the flags, reads the files that they name, and returns the arguments before "--".
@@ -67,7 +87,7 @@ func (f *jobFlags) finish(cmd *cobra.Command, args []string) ([]string, error) {
 			return nil, errors.New(`no agent's command follows "--"`)
 		}
 	}
-	if err := cmp.Or(f.check(), refuseOverwrites(cmd.Flags())); err != nil {
+	if err := cmp.Or(f.readBudget(cmd), f.check(), refuseOverwrites(cmd.Flags())); err != nil {
 		return nil, err
 	}
 	if f.timeout > 0 {
@@ -77,7 +97,7 @@ func (f *jobFlags) finish(cmd *cobra.Command, args []string) ([]string, error) {
 	if f.verbose {
 		level = slog.LevelDebug
 	}
-	f.job.Logger = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
+	f.job.Logger = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level, ReplaceAttr: withFlags}))
 	if f.catalog != "" {
 		f.job.Catalog = broker.NewCatalog(f.catalog, broker.CatalogOptions{})
 	}
@@ -91,11 +111,39 @@ func (f *jobFlags) finish(cmd *cobra.Command, args []string) ([]string, error) {
 	return args, cli.InFlag("mcp-config", err)
 }
 
+func withFlags(_ []string, attr slog.Attr) slog.Attr {
+	if text := attr.Value.String(); cli.WithFlags(text) != text {
+		return slog.String(attr.Key, cli.WithFlags(text))
+	}
+	return attr
+}
+
+func (f *jobFlags) readBudget(cmd *cobra.Command) (err error) {
+	j := &f.job
+	if f.budget != "" {
+		if j.BudgetUSD, err = budget.ParseUSD(f.budget); err != nil {
+			return cli.InFlag("budget", err)
+		}
+	}
+	if cmd.Flags().Changed("max-requests") && j.MaxRequests < 1 {
+		return fmt.Errorf("--max-requests is %d; give a whole number of 1 or more, such as 20", j.MaxRequests)
+	}
+	prices, err := budget.ParsePrices(f.prices)
+	j.Prices = map[string]seller.Price{}
+	for model, price := range prices {
+		j.Prices[model] = seller.Price(price)
+	}
+	j.Enforce = j.Enforce || j.Sandbox || j.BudgetUSD > 0 || j.MaxRequests > 0
+	if err == nil && len(prices) > 0 && !j.Enforce {
+		return errors.New("--price is for the tokens that the gateway counts, so it needs --enforce or --budget")
+	}
+	return cli.InFlag("price", err)
+}
+
 func (f *jobFlags) check() error {
 	j := f.job
-	if _, ok := agents.ByName(f.agent); f.agent != "" && !ok {
-		return fmt.Errorf("no profile is named %q; the profiles are %s, and any other agent runs as: -- COMMAND",
-			f.agent, strings.Join(cli.ProfileNames(), ", "))
+	if err := f.agentFlags.check(); err != nil {
+		return err
 	}
 	for i, entry := range j.Env {
 		if name, _, ok := strings.Cut(entry, "="); !ok || name == "" {
@@ -108,6 +156,9 @@ func (f *jobFlags) check() error {
 	if j.StartTimeout <= 0 || f.timeout < 0 {
 		return errors.New("a timeout must be more than zero")
 	}
+	if err := j.Check(); err != nil {
+		return errors.New(cli.WithFlags(err.Error()))
+	}
 	if j.Upstream == "" {
 		return nil
 	}
@@ -118,16 +169,7 @@ func (f *jobFlags) check() error {
 	return cli.InFlag("upstream", err)
 }
 
-// profile returns the profile of that name, with the user's command in place of its own.
-func (f *jobFlags) profile(name string) (agents.Profile, bool) {
-	profile, ok := agents.ByName(name)
-	if f.command != nil {
-		profile.Command, profile.Install = f.command, ""
-	}
-	return profile, ok && len(profile.Command) > 0
-}
-
-// chooseAgent sets the job's agent from --agent and the command.
+// chooseAgent sets the job's agent from --agent, --profile and the command.
 func (f *jobFlags) chooseAgent() error {
 	var ok bool
 	if f.job.Agent, ok = f.profile(cmp.Or(f.agent, "generic")); !ok {
@@ -136,14 +178,10 @@ func (f *jobFlags) chooseAgent() error {
 	return nil
 }
 
-var errNoAgent = errors.New(`name the agent with --agent, or give its command after "--"; 'acpprobe agents' lists the profiles`)
-
-// spec is the part of the job that shapes the agent's process.
-func (f *jobFlags) spec() job.Spec {
-	j := f.job
-	return job.Spec{
-		Agent: j.Agent, Model: j.Model, Dir: j.Dir, Env: j.Env, MCPServers: j.MCPServers, TrustJobSettings: j.TrustJobSettings,
-		StartTimeout: j.StartTimeout, Enforce: j.Enforce, Upstream: j.Upstream, WireModel: j.WireModel,
-		AllowModels: j.OtherWireModels, ServedAs: j.ServedAs, Catalog: j.Catalog, Logger: j.Logger,
-	}
+// ready returns the job as the library is to run it.
+func (f *jobFlags) ready() seller.Job {
+	job, switches := f.job, f.switches
+	switches.Reword = cli.WithFlags
+	job.Agent = inside.New(job.Agent, switches)
+	return job
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/modelpin/modelpin/internal/cli"
-	"github.com/modelpin/modelpin/internal/guard"
 	"github.com/modelpin/modelpin/internal/proc"
 	"github.com/modelpin/modelpin/internal/term"
 	"github.com/modelpin/modelpin/seller"
@@ -36,7 +35,9 @@ Exit codes: 0 the client went away, 1 the agent failed or either side broke the 
 		DisableFlagsInUseLine: true,
 		RunE:                  f.run,
 	}
+	f.addAgent(cmd)
 	f.add(cmd)
+	f.addBudget(cmd)
 	cmd.Flags().StringVar(&f.receipts, "receipts", "", "append to `FILE` a line with the receipt of each turn and of each refused session")
 	return cmd
 }
@@ -49,25 +50,25 @@ func (f *guardFlags) run(cmd *cobra.Command, args []string) error {
 	case len(args) > 0:
 		return fmt.Errorf(`the prompts come from the client, and an agent's command goes after "--", so %q has no place`, args[0])
 	case f.job.Model == "" && (f.job.Enforce || f.job.WireModel != ""):
-		return errors.New("--enforce and --wire-model need --model, since they hold for every session of the agent")
+		return errors.New("--enforce and --wire-model need --model, since they hold for every session of the agent; so do --sandbox, --budget and --max-requests")
 	}
 	if err := f.chooseAgent(); err != nil {
 		return err
 	}
-	config := guard.Config{Spec: f.spec(), Effort: f.job.Effort, Mode: f.job.Mode, ConfigID: f.job.ConfigID}
+	var onReceipt func(seller.Receipt) error
 	if f.receipts != "" {
 		file, err := os.OpenFile(f.receipts, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 		if err != nil {
 			return cli.InFlag("receipts", err)
 		}
 		defer func() { _ = file.Close() }() // each write has been checked
-		config.OnReceipt = func(receipt seller.Receipt) error { return term.JSON(file, receipt) }
+		onReceipt = func(receipt seller.Receipt) error { return term.JSON(file, receipt) }
 	}
 
 	proc.Adopt()
 	ctx, stop := untilSignal(cmd.Context())
 	defer stop()
-	if err = guard.Run(ctx, config, os.Stdin, os.Stdout); err != nil && ctx.Err() != nil {
+	if err = seller.Guard(ctx, f.ready(), os.Stdin, os.Stdout, onReceipt); err != nil && ctx.Err() != nil {
 		return &cli.ExitError{Code: cli.ExitSignal, Err: err}
 	}
 	return cli.Failure(err)

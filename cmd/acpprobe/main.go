@@ -8,11 +8,17 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/modelpin/modelpin/internal/cli"
+	"github.com/modelpin/modelpin/internal/inside"
+	"github.com/modelpin/modelpin/seller"
 )
 
-func main() { os.Exit(execute(context.Background(), os.Args[1:])) }
+func main() {
+	seller.Main()
+	os.Exit(execute(os.Args[1:], inside.Switches{}))
+}
 
-func execute(ctx context.Context, args []string) int {
+// execute runs a command line. Only this command's own tests pass switches.
+func execute(args []string, switches inside.Switches) int {
 	root := &cobra.Command{
 		Use:   "acpprobe",
 		Short: "Run an ACP coding agent on exactly the named model, or refuse before the prompt",
@@ -20,7 +26,7 @@ func execute(ctx context.Context, args []string) int {
   acpprobe probe --agent claude
   acpprobe run --agent claude --model sonnet --enforce "Say hello"`,
 	}
-	root.AddCommand(newRunCommand(), newProbeCommand(), newGuardCommand(), newAgentsCommand(),
+	root.AddCommand(newRunCommand(switches), newProbeCommand(switches), newGuardCommand(), newAgentsCommand(),
 		newAuditCommand(), newReplayCommand(), newResolveCommand(), newVerifyCommand())
-	return cli.Execute(ctx, root, args)
+	return cli.Execute(context.Background(), root, args)
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"bytes"
-	"context"
 	"encoding/json"
 	"io"
 	"os"
@@ -33,10 +32,11 @@ const (
 )
 
 func TestMain(m *testing.M) {
+	seller.Main()
 	scripted.Main()
 	run := func(switches inside.Switches, args []string) {
 		switches.Provider = "stand-in"
-		syscall.Exit(execute(inside.With(context.Background(), switches), args)) // os.Exit waits a second under the race detector
+		syscall.Exit(execute(args, switches)) // os.Exit waits a second under the race detector
 	}
 	switch args := append(os.Args[1:], ""); args[0] {
 	case asAcpprobe, asUnguarded:

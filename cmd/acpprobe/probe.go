@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -15,7 +14,7 @@ import (
 	"github.com/modelpin/modelpin/driver"
 	"github.com/modelpin/modelpin/engine"
 	"github.com/modelpin/modelpin/internal/cli"
-	"github.com/modelpin/modelpin/internal/job"
+	"github.com/modelpin/modelpin/internal/inside"
 	"github.com/modelpin/modelpin/internal/proc"
 	"github.com/modelpin/modelpin/internal/term"
 	"github.com/modelpin/modelpin/seller"
@@ -36,14 +35,19 @@ type probeResult struct {
 	Efforts  []string         `json:"efforts"`
 	Outcome  engine.Outcome   `json:"outcome,omitempty"`
 	Code     engine.Code      `json:"code,omitempty"`
+	Reason   string           `json:"reason,omitempty"`
 	Message  string           `json:"message,omitempty"`
 	Bound    engine.Selection `json:"bound,omitzero"`
 	// SelfListed says that the model is offered only because we listed it, so that only a turn can confirm it.
 	SelfListed bool `json:"self_listed,omitzero"`
+	// These are as in a receipt.
+	Observed []seller.Observation `json:"observed,omitempty"`
+	LeftOut  []string             `json:"left_out,omitempty"`
+	Sandbox  seller.Sandbox       `json:"sandbox,omitzero"`
 }
 
-func newProbeCommand() *cobra.Command {
-	f := &probeFlags{}
+func newProbeCommand(switches inside.Switches) *cobra.Command {
+	f := &probeFlags{jobFlags: jobFlags{switches: switches}}
 	cmd := &cobra.Command{
 		Use:   "probe [flags] [-- COMMAND ARG...]",
 		Short: "Show the models and efforts that an agent offers; never prompts",
@@ -55,6 +59,7 @@ if it would be refused. No prompt is sent.`,
 		DisableFlagsInUseLine: true,
 		RunE:                  f.probe,
 	}
+	f.addAgent(cmd)
 	f.add(cmd)
 	f.addSession(cmd)
 	f.recordings.add(cmd)
@@ -67,44 +72,39 @@ func (f *probeFlags) probe(cmd *cobra.Command, args []string) error {
 	if err == nil && len(args) > 0 {
 		err = errors.New(`probe takes no prompt; put "--" before an agent's command`)
 	}
-	if err = cmp.Or(err, f.recordings.castReplay(&f.jobFlags), f.chooseAgent()); err != nil {
+	if err = cmp.Or(err, f.recordings.useReplay(&f.jobFlags), f.chooseAgent()); err != nil {
 		return err
 	}
-	ctx, recorded, err := f.recordings.start(cmd.Context())
+	recorded, err := f.recordings.start(&f.switches)
 	if err != nil {
 		return err
 	}
 	proc.Adopt()
-	ctx, stop := untilSignal(ctx)
-	if f.timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, f.timeout)
-		defer cancel()
-	}
+	ctx, stop := untilSignal(cmd.Context())
 	screen := term.NewScreen(os.Stdout, os.Stderr)
 	screen.Await("starting the agent")
-	j := f.job
-	want := engine.Selection{Model: j.Model, Effort: j.Effort, Mode: j.Mode}
-	account, menu := job.Probe(ctx, f.spec(), want, driver.SessionOptions{Dir: j.Dir, MCPServers: j.MCPServers, ConfigID: j.ConfigID, Enforced: j.Enforce})
+	receipt, menu, verdict := seller.Probe(ctx, f.ready())
 	stop()
 	screen.Stop()
 
-	receipt := seller.ReceiptOf(account)
 	result := probeResult{
 		Agent: receipt.Agent, ConfigID: menu.Model.ID, Current: menu.Model.Current, Offered: receipt.Offered, Efforts: driver.Offered(menu.Effort),
-		Code: receipt.Code, Message: receipt.Message, Bound: receipt.Bound,
-		SelfListed: j.Model != "" && account.Launch.Command.Dialect.SelfListed == j.Model,
+		Code: receipt.Code, Reason: receipt.Reason, Message: receipt.Message, Bound: receipt.Bound, SelfListed: receipt.SelfListed,
+		Observed: receipt.Observed, LeftOut: receipt.LeftOut, Sandbox: receipt.Sandbox,
 	}
-	if account.Err != nil || want != (engine.Selection{}) {
+	if receipt.Requested == (engine.Selection{}) {
+		result.Bound = engine.Selection{} // the agent's own model is in Current
+	}
+	if verdict != nil || receipt.Requested != (engine.Selection{}) {
 		result.Outcome = receipt.Outcome
 	}
 	if f.json {
 		return cli.ExitFor(receipt, errors.Join(recorded(), term.JSON(os.Stdout, result)))
 	}
-	if account.SessionID != "" {
+	if receipt.SessionID != "" {
 		err = printMenu(result, menu)
 	}
-	if account.Err != nil {
+	if verdict != nil {
 		screen.End(cli.Verdict(receipt))
 	}
 	return cli.ExitFor(receipt, errors.Join(recorded(), err))

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/modelpin/modelpin/internal/inside"
 	"github.com/modelpin/modelpin/internal/standin"
 )
 
@@ -58,7 +59,7 @@ func TestEveryLinkInTheManualLeadsSomewhere(t *testing.T) {
 
 func TestTheManualNamesEveryFlagOfRun(t *testing.T) {
 	manual := string(read(t, filepath.Join(root, "docs", "cli.md")))
-	newRunCommand().Flags().VisitAll(func(flag *pflag.Flag) {
+	newRunCommand(inside.Switches{}).Flags().VisitAll(func(flag *pflag.Flag) {
 		if !regexp.MustCompile("`--" + flag.Name + "[ `]").MatchString(manual) {
 			t.Errorf("it lacks --%s", flag.Name)
 		}

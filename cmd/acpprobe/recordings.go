@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -23,7 +22,6 @@ import (
 // recordingFlags are --record and --replay.
 type recordingFlags struct {
 	record, replay string
-	settings       *recording.Settings
 }
 
 func (r *recordingFlags) add(cmd *cobra.Command) {
@@ -32,8 +30,8 @@ func (r *recordingFlags) add(cmd *cobra.Command) {
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("replay", cobra.FixedCompletions(fixtures.Names(), cobra.ShellCompDirectiveDefault)))
 }
 
-// castReplay makes this program, replaying, the job's agent.
-func (r *recordingFlags) castReplay(f *jobFlags) error {
+// useReplay makes the job's agent this same program, playing the recording of --replay.
+func (r *recordingFlags) useReplay(f *jobFlags) error {
 	switch {
 	case r.replay == "":
 		return nil
@@ -52,25 +50,27 @@ func (r *recordingFlags) castReplay(f *jobFlags) error {
 	self, err := os.Executable()
 	f.command = []string{self, "replay", name}
 	settings := reader.Header.Settings
-	if f.agent = cmp.Or(f.agent, settings.Profile); f.agent == settings.Profile {
-		r.settings = &settings
+	if _, known := f.profile(settings.Profile); f.agent == "" && known { // one from a user's file needs --profile again
+		f.agent = settings.Profile
 	}
-	return cmp.Or(err, f.check())
+	if f.agent == "" || f.agent == settings.Profile {
+		f.switches.Replay = &settings
+	}
+	return err
 }
 
-// start returns the context for the job, and a function that completes its recording.
-func (r *recordingFlags) start(ctx context.Context) (context.Context, func() error, error) {
-	switches, done := inside.From(ctx), func() error { return nil }
-	switches.Replay = r.settings
-	if r.record != "" {
-		file, err := openOutput(r.record, 0o600)
-		if err != nil {
-			return nil, nil, cli.InFlag("record", err)
-		}
-		switches.Recorder = recording.NewWriter(file, switches.Provider)
-		done = func() error { return cli.InFlag("record", cmp.Or(switches.Recorder.Close(), file.Close())) }
+// start adds the recorder of --record to switches, and returns a function that completes the recording.
+func (r *recordingFlags) start(switches *inside.Switches) (complete func() error, _ error) {
+	if r.record == "" {
+		return func() error { return nil }, nil
 	}
-	return inside.With(ctx, switches), done, nil
+	file, err := openOutput(r.record, 0o600)
+	if err != nil {
+		return nil, cli.InFlag("record", err)
+	}
+	recorder := recording.NewWriter(file, switches.Provider)
+	switches.Recorder = recorder
+	return func() error { return cli.InFlag("record", cmp.Or(recorder.Close(), file.Close())) }, nil
 }
 
 // openRecording opens a built-in recording or a file, and returns a name for it that holds in any folder.

@@ -65,6 +65,7 @@ func (f *resolveFlags) resolve(cmd *cobra.Command, _ []string) (err error) {
 		model, err = broker.Resolve(cmd.Context(), f.request)
 	}
 	receipt := seller.NewReceipt(engine.Selection{}, err)
+	receipt.Message = cli.WithFlags(receipt.Message)
 	switch {
 	case f.json && err != nil:
 		err = term.JSON(os.Stdout, resolution{Code: receipt.Code, Reason: receipt.Reason, Message: receipt.Message})

@@ -19,7 +19,9 @@ type display struct {
 
 // display returns the one that the flags ask for. halt stops a job whose events nobody reads.
 func (f *runFlags) display(halt func(error)) *display {
-	printReceipt := func(receipt seller.Receipt) error { return term.LongJSON(os.Stdout, receipt, len(receipt.Text)) }
+	printReceipt := func(receipt seller.Receipt) error {
+		return term.LongJSON(os.Stdout, receipt, len(receipt.Text)+len(receipt.FinalText))
+	}
 	switch {
 	case f.json:
 		return &display{end: printReceipt}
@@ -31,10 +33,12 @@ func (f *runFlags) display(halt func(error)) *display {
 		}}
 	}
 	screen := term.NewScreen(os.Stdout, os.Stderr)
+	narrator := &cli.Narrator{Screen: screen}
 	return &display{
 		reply: screen,
-		event: func(event seller.Event) { cli.Narrate(screen, event) },
+		event: narrator.Event,
 		end: func(receipt seller.Receipt) error {
+			narrator.End()
 			screen.End(cli.Verdict(receipt))
 			return nil
 		},

@@ -44,7 +44,7 @@ func (o *offerFlags) take(f *jobFlags) (*seller.Receipt, error) {
 		return nil, err
 	}
 	receipt := seller.NewReceipt(engine.Selection{Model: signed.Model}, err)
-	receipt.OfferID = signed.ID
+	receipt.OfferID, receipt.Message = signed.ID, cli.WithFlags(receipt.Message)
 	return &receipt, nil
 }
 

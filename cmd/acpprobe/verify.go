@@ -15,8 +15,8 @@ import (
 	"github.com/modelpin/modelpin/seller/offer"
 )
 
-// maxReceipt holds 4 MiB of text, even if every byte of it is escaped.
-const maxReceipt = 32 << 20
+// maxReceipt holds 4 MiB each of text and of final text, even if every byte of them is escaped.
+const maxReceipt = 64 << 20
 
 func newVerifyCommand() *cobra.Command {
 	var offerFile string

@@ -11,7 +11,6 @@ import (
 
 	"github.com/modelpin/modelpin/agents"
 	"github.com/modelpin/modelpin/driver"
-	"github.com/modelpin/modelpin/internal/job"
 	"github.com/modelpin/modelpin/internal/standin"
 	"github.com/modelpin/modelpin/seller"
 )
@@ -89,23 +88,8 @@ func (s *Subject) greet(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	launch, err := job.Prepare(ctx, job.Spec{Agent: s.profile, Dir: home, Env: env})
-	if err != nil {
-		launch.Close()
-		return nil, err
-	}
-	defer launch.Close()
-	agent, err := launch.Start(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = agent.Close(ctx) }()
-	s.Agent = seller.AgentInfo{Name: string(agent.Info().Name), Version: string(agent.Info().Version)}
-	session, err := agent.NewSession(ctx, driver.SessionOptions{Dir: home})
-	if err != nil {
-		return nil, err
-	}
-	menu, err := session.Menu()
+	receipt, menu, err := seller.Probe(ctx, seller.Job{Agent: s.profile, Dir: home, Env: env})
+	s.Agent = receipt.Agent
 	isDefault := func(model string) bool { return menu.Model.Current != nil && model == *menu.Model.Current }
 	return slices.DeleteFunc(driver.Offered(menu.Model), isDefault), err
 }

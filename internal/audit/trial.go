@@ -100,8 +100,8 @@ func (s *Subject) try(ctx context.Context, swap Swap, defence Defence) (Trial, e
 	if err != nil {
 		return Trial{}, err
 	}
-	switches := inside.Switches{NoHardening: !defence.Hardening, NoWatch: !defence.Hardening, NoReadBack: true}
-	receipt, _ := seller.Run(inside.With(ctx, switches), job) // the receipt holds the error
+	job.Agent = inside.New(job.Agent, inside.Switches{NoHardening: !defence.Hardening, NoWatch: !defence.Hardening, NoReadBack: true})
+	receipt, _ := seller.Run(ctx, job) // the receipt holds the error
 
 	trial := Trial{
 		Diverted: len(elsewhere.Requests())+len(elsewhere.Keys()) > 0,

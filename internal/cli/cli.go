@@ -59,11 +59,5 @@ func CompleteWith(cmd *cobra.Command, flag string, values []string) {
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)))
 }
 
-// ProfileNames returns the names of the real agents' profiles, for --agent.
-func ProfileNames() []string {
-	var names []string
-	for _, profile := range agents.All() {
-		names = append(names, profile.Name)
-	}
-	return names
-}
+// ProfileNames returns the names of the profiles that can stand behind the gateway.
+func ProfileNames() []string { return agents.Names() }

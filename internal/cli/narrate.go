@@ -2,57 +2,108 @@ package cli
 
 import (
 	"cmp"
-	"fmt"
+	"slices"
 	"strings"
 
-	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/acp"
 	"github.com/modelpin/modelpin/internal/term"
 	"github.com/modelpin/modelpin/seller"
 )
 
-// Narrate shows a step of a job, unless it is a part of the reply.
-func Narrate(screen *term.Screen, event seller.Event) {
-	switch event.Type {
-	case seller.EventStarting:
+// maxTools bounds the tool calls that a Narrator remembers.
+const maxTools = 256
+
+// Narrator shows a job's progress to a person. Each tool call gets one line, once its result is known.
+type Narrator struct {
+	Screen *term.Screen
+	tools  []narratedTool // oldest first
+}
+
+type narratedTool struct {
+	id, title string
+	shown     bool
+}
+
+// Event shows a step of the job, unless it is a part of the reply.
+func (n *Narrator) Event(event seller.Event) {
+	switch screen := n.Screen; {
+	case event.Tool != nil:
+		n.tool(event)
+	case event.Type == seller.EventStarting:
 		screen.Await("starting " + strings.Replace(event.Text, "generic", "the agent", 1))
-	case seller.EventSession:
+	case event.Type == seller.EventSession:
 		screen.Note("session " + event.Text)
 		screen.Await("binding the model")
-	case seller.EventBound:
+	case event.Type == seller.EventBound:
 		if event.Text != "" {
 			screen.Note("bound " + event.Text)
 		}
 		screen.Await("waiting for the reply")
-	case seller.EventTool, seller.EventNotice:
+	case event.Type == seller.EventRetry:
+		screen.Note("the provider failed, and the agent tries again: " + event.Text)
+		screen.Await("waiting for the reply")
+	case event.Type == seller.EventTool, event.Type == seller.EventNotice: // a stored event may know no more of its tool
 		screen.Note(string(event.Type) + ": " + event.Text)
 	}
 }
 
-// Verdict is a receipt in a few lines, for a person.
-func Verdict(r seller.Receipt) string {
-	if r.Outcome != engine.Completed {
-		return fmt.Sprintf("%s (%s): %s", r.Outcome, term.Line(string(r.Code)), r.Message)
-	}
-	head := "completed on " + cmp.Or(r.Bound.Model, r.Requested.Model, "the agent's own model")
-	if r.Bound.Effort != "" {
-		head += " at effort " + r.Bound.Effort
-	}
-	facts := []string{head, "evidence: " + string(r.Evidence)}
-	for _, seen := range r.Observed {
-		switch {
-		case seen.Source == "agent":
-			facts = append(facts, "the agent reported "+seen.Model)
-		case seen.Blocked > 0:
-			facts = append(facts, fmt.Sprintf("the gateway blocked %d for %s", seen.Blocked, seen.Model))
-		default:
-			facts = append(facts, fmt.Sprintf("the gateway passed %d for %s", seen.Requests, seen.Model))
+func (n *Narrator) tool(event seller.Event) {
+	i := slices.IndexFunc(n.tools, func(tool narratedTool) bool { return tool.id == event.Tool.ID })
+	if i >= 0 && n.tools[i].shown && event.Type == seller.EventTool { // the agent uses the id again
+		n.tools[i] = narratedTool{id: event.Tool.ID}
+	} else if i < 0 {
+		if len(n.tools) == maxTools {
+			n.show(0, "no result yet")
+			n.tools = slices.Delete(n.tools, 0, 1)
 		}
+		i, n.tools = len(n.tools), append(n.tools, narratedTool{id: event.Tool.ID})
 	}
-	if u := r.Usage; u.InputTokens != nil && u.OutputTokens != nil {
-		facts = append(facts, fmt.Sprintf("tokens: %d in, %d out", *u.InputTokens, *u.OutputTokens))
+	n.tools[i].title = toolTitle(event)
+	switch {
+	case n.tools[i].shown:
+	case event.Type == seller.EventDenied:
+		n.show(i, "denied")
+	case event.Status == acp.ToolCompleted, event.Status == acp.ToolFailed:
+		n.show(i, event.Status)
+	default:
+		n.Screen.Await(clipLine(n.tools[i].title))
+		return
 	}
-	if r.PermissionsDenied > 0 {
-		facts = append(facts, fmt.Sprintf("tool requests denied: %d (see --permissions)", r.PermissionsDenied))
-	}
-	return term.Line(strings.Join(facts, "; "))
+	n.Screen.Await("waiting for the reply")
 }
+
+func (n *Narrator) show(i int, result string) {
+	if tool := &n.tools[i]; !tool.shown {
+		tool.shown = true
+		n.Screen.Note("tool: " + tool.title + " (" + result + ")")
+	}
+}
+
+// End shows the tool calls whose result never came.
+func (n *Narrator) End() {
+	for i := range n.tools {
+		n.show(i, "no result")
+	}
+	n.tools = nil
+}
+
+// toolTitle adds the tool's file to a title that does not name it.
+func toolTitle(event seller.Event) string {
+	title := cmp.Or(event.Text, event.Tool.Kind, "a tool")
+	if paths := event.Tool.Paths; len(paths) == 1 && !strings.Contains(title, paths[0][strings.LastIndexAny(paths[0], `/\`)+1:]) {
+		title += " " + paths[0]
+	}
+	return title
+}
+
+// clipLine keeps a spinner's text within one line of a narrow terminal, or it could not be taken away again.
+func clipLine(text string) string {
+	const most = 60
+	if runes := []rune(term.Line(text)); len(runes) > most {
+		return string(runes[:most]) + "…"
+	}
+	return text
+}
+
+// Narrate shows one event by itself.
+func Narrate(screen *term.Screen, event seller.Event) { (&Narrator{Screen: screen}).Event(event) }

@@ -19,6 +19,7 @@ type Lines struct {
 	scanner  *bufio.Scanner
 	searched int // a long line arrives in many reads; this keeps the search linear
 	torn     bool
+	unread   []byte // a line that NextMessage has looked at, and returns next
 }
 
 // NewLines reads from r.

@@ -55,6 +55,13 @@ func (o *Outbox) Send(line []byte) int {
 	return backlog
 }
 
+// Backlog returns how many bytes are unwritten.
+func (o *Outbox) Backlog() int {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return len(o.queued) + o.writing
+}
+
 // Wait blocks until at most limit bytes are unwritten.
 func (o *Outbox) Wait(limit int) {
 	o.mu.Lock()

@@ -7,7 +7,7 @@ import (
 	"github.com/modelpin/modelpin/acp"
 	"github.com/modelpin/modelpin/engine"
 	"github.com/modelpin/modelpin/internal/frame"
-	"github.com/modelpin/modelpin/internal/proc"
+	"github.com/modelpin/modelpin/internal/inside"
 )
 
 // agentReader is the state of the goroutine that reads the agent.
@@ -19,11 +19,11 @@ type agentReader struct {
 }
 
 // readAgent ends the connection at a frame that cannot be trusted, since skipping it could hide a switch of model.
-func (g *guard) readAgent(process *proc.Process) {
+func (g *guard) readAgent(process inside.Process) {
 	// A slow client slows the agent down. It is checked between reads, so the backlog is at most one read more.
 	r := agentReader{guard: g, lines: frame.NewLines(frame.BeforeRead(process, func() { g.toClient.out.Wait(clientBacklog) }))}
 	for g.agentErr == nil {
-		switch line, err := r.lines.Next(); {
+		switch line, err := r.lines.NextMessage(); {
 		case errors.Is(err, frame.ErrTooLarge):
 			g.agentErr = engine.Errorf(engine.FrameTooLarge, "the agent sent too much at once: %w", err)
 		case err != nil:
@@ -69,7 +69,9 @@ func (r *agentReader) handle(line []byte) error {
 // update shows the watch each update before the client can act on it.
 func (r *agentReader) update(update *acp.Update, line []byte) {
 	if s := r.sessions[update.SessionID]; s != nil && s.driven != nil {
-		s.driven.Observe(update)
+		if s.driven.Observe(update); s.binding != nil && update.Kind == acp.UpdateOptions {
+			s.binding.noteReadBack(update.Raw)
+		}
 	}
 	r.toClient.pass(passing{session: update.SessionID, line: line, snapshot: update.Kind == acp.UpdateOptions})
 }
@@ -104,9 +106,9 @@ func (r *agentReader) skip(line []byte) {
 	if len(bytes.TrimSpace(line)) == 0 {
 		return
 	}
-	log := r.launch.Logger.Debug
+	log := r.Logger.Debug
 	if !r.noisy {
-		log, r.noisy = r.launch.Logger.Warn, true
+		log, r.noisy = r.Logger.Warn, true
 	}
 	log("a line of the agent's is no JSON-RPC message, and was not passed on", "line", frame.Clip(line, 2000))
 }

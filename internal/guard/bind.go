@@ -15,6 +15,8 @@ type binding struct {
 	modeID  string
 	options []byte           // the last snapshot that a write returned
 	now     engine.Selection // what was written
+	// awaitsReadBack says that the last write had an empty result, so its read-back is the next snapshot.
+	awaitsReadBack bool
 }
 
 // note runs at the result of one of the driver's writes.
@@ -25,14 +27,20 @@ func (b *binding) note(params any, result []byte) {
 	case write.ConfigID != "" && write.ConfigID == b.modeID:
 		b.now.Mode = write.Value
 	}
-	if options := optionsOf(result); options != nil {
-		if b.options = bytes.Clone(options); b.slot != nil {
+	b.awaitsReadBack = true
+	b.noteReadBack(result)
+}
+
+// noteReadBack keeps the snapshot in a result or an update, if it is the read-back of the last write.
+func (b *binding) noteReadBack(holder []byte) {
+	if options := optionsOf(holder); options != nil && b.awaitsReadBack {
+		if b.options, b.awaitsReadBack = bytes.Clone(options), false; b.slot != nil {
 			b.slot.outdate()
 		}
 	}
 }
 
-// optionsOf returns the snapshot in a write's result, or nil.
+// optionsOf returns the snapshot in a write's result or in an update, or nil.
 func optionsOf(result []byte) []byte {
 	var state struct {
 		Options frame.Raw `json:"configOptions"`
@@ -43,28 +51,22 @@ func optionsOf(result []byte) []byte {
 	return state.Options
 }
 
-// bind has the driver put s on want. After a refusal no earlier binding holds: the next prompt may be meant for want.
+// bind has the job put s on want. After a refusal no earlier binding holds: the next prompt may be meant for want.
 func (g *guard) bind(s *session, shownIn *slot, want engine.Selection) (*binding, error) {
 	b := &binding{slot: shownIn}
 	g.locked(func() {
 		menu, _ := s.menu() // Bind says why there is no selector, if that matters
 		s.binding, b.modeID = b, menu.Mode.ID
 	})
-	bound, err := s.driven.Bind(g.work, want)
+	readBack, err := s.record.Bind(g.work, want)
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	s.binding = nil
-	if err != nil {
-		s.bound, s.refusal, s.account.Requested, s.account.Bound = nil, err, want, engine.Selection{}
+	if s.binding, s.refusal, s.effort = nil, err, readBack.Effort; err != nil {
 		return nil, err
 	}
-	s.bound, s.refusal, s.account.Requested, s.account.Bound = bound, nil, want, bound.Selection()
 	if want.Model != "" {
-		s.model = cmp.Or(s.account.Bound.Model, want.Model) // a legacy agent reads nothing back
-		b.now.Model, b.now.Effort = s.model, s.account.Bound.Effort
-		if gateway := g.launch.Gateway; gateway != nil {
-			gateway.Permit(bound.Wire()) // only now is it known whether model[effort] was split
-		}
+		s.model = cmp.Or(readBack.Model, want.Model) // a legacy agent reads nothing back
+		b.now.Model, b.now.Effort = s.model, readBack.Effort
 	}
 	return b, nil
 }

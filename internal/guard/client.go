@@ -16,7 +16,9 @@ const (
 	// Past these many unread bytes, we stop reading the side that sends them.
 	clientBacklog = 256 << 10
 	agentBacklog  = 4 << 20
-	maxCalls      = 1 << 16 // that await an answer
+	// A client that has stopped reading is still read, or we would not see it close its end. This bounds our answers to it.
+	maxUnread = 2 * frame.MaxSize
+	maxCalls  = 1 << 16 // requests that await an answer
 
 	methodFork   = "session/fork"
 	methodDelete = "session/delete"
@@ -43,7 +45,9 @@ func (g *guard) readClient(in io.Reader) error {
 			return errClientLeft
 		}
 		g.fromClient(line)
-		g.toClient.out.Wait(agentBacklog)
+		if g.toClient.out.Backlog() > maxUnread {
+			return engine.Errorf(engine.ProtocolError, "the client goes on sending requests, with 128 MiB of answers unread")
+		}
 		g.waitForAgent(agentBacklog, g.stepTimeout(), func() {
 			g.end(engine.Errorf(engine.Timeout, "the agent has left its input unread for %s", g.stepTimeout()))
 			g.toAgent.Close()
@@ -111,7 +115,7 @@ func (g *guard) serve(r request) {
 		g.forward(r.call, r.line, func(frame.Frame) { g.forget(r.session) })
 		return
 	default:
-		g.forward(r.call, r.line, nil)
+		g.passOther(r)
 		return
 	}
 	if r.id == nil {

@@ -14,10 +14,9 @@ import (
 	"github.com/modelpin/modelpin/agents"
 	"github.com/modelpin/modelpin/engine"
 	"github.com/modelpin/modelpin/internal/frame"
-	"github.com/modelpin/modelpin/internal/guard"
-	"github.com/modelpin/modelpin/internal/job"
 	"github.com/modelpin/modelpin/internal/testing/expect"
 	"github.com/modelpin/modelpin/internal/testing/scripted"
+	"github.com/modelpin/modelpin/seller"
 )
 
 func TestAnAgentThatBreaksDownLeavesNoRequestUnanswered(t *testing.T) {
@@ -84,7 +83,7 @@ func TestAnotherVersionOfTheProtocolIsRefused(t *testing.T) {
 
 func TestTheClientIsToldHowToInstallAMissingAgent(t *testing.T) {
 	c := &client{t: t}
-	c.serve(guard.Config{Spec: job.Spec{Agent: agents.Claude()}}, []string{"no-such-agent"})
+	c.serve(seller.Job{Agent: agents.Claude()}, []string{"no-such-agent"})
 	expect.Contains(t, c.initialize().Error.Message, "install it with: npm install")
 	expect.Equal(t, "the end", true, errors.Is(c.ended(), engine.AgentNotFound))
 }

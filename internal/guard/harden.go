@@ -1,44 +1,35 @@
 package guard
 
 import (
-	"cmp"
-
-	"github.com/modelpin/modelpin/acp"
 	"github.com/modelpin/modelpin/engine"
 	"github.com/modelpin/modelpin/internal/frame"
 )
 
-// harden lays the profile's _meta, made for the session's own folder, over the client's.
-// It also returns the session's MCP servers, whose credentials no receipt may hold.
-func (g *guard) harden(r request) (line []byte, servers []acp.MCPServer, err error) {
-	var params struct {
-		Cwd     frame.Raw `json:"cwd"`
-		Servers frame.Raw `json:"mcpServers"`
-		Meta    frame.Raw `json:"_meta"`
+// openParams is what the guard reads of a request that opens a session.
+type openParams struct {
+	Cwd     frame.Raw `json:"cwd"`
+	Servers frame.Raw `json:"mcpServers"`
+	Meta    frame.Raw `json:"_meta"`
+}
+
+// harden returns the request's line with our _meta laid over the client's.
+func harden(r request, clients, ours []byte) (line []byte, err error) {
+	if ours == nil {
+		return r.line, nil
 	}
-	malformed := func(err error) error {
-		return engine.Errorf(engine.JobInvalid, "%s is not well formed, so it was not passed on: %s", r.method, frame.Clip(err.Error(), 300))
-	}
-	if err := frame.Split(r.params, &params); err != nil {
-		return nil, nil, malformed(err)
-	}
-	_ = frame.Decode(params.Servers, &servers) // what to make of odd ones is for the agent to say
-	if g.launch.Command.Dialect.SessionMeta == nil {
-		return r.line, servers, nil
-	}
-	ours, err := g.launch.SessionMeta(cmp.Or(params.Cwd.Loose(), g.launch.Command.Dir))
-	if err != nil {
-		return nil, nil, err
-	}
-	if ours, err = keepSystemPrompt(params.Meta, ours); err == nil {
-		if ours, err = frame.Merge(params.Meta, ours); err == nil {
+	if ours, err = keepSystemPrompt(clients, ours); err == nil {
+		if ours, err = frame.Merge(clients, ours); err == nil {
 			line, err = frame.Set(r.line, []string{"params", "_meta"}, ours)
 		}
 	}
 	if err != nil {
-		return nil, nil, malformed(err)
+		return nil, malformed(r, err)
 	}
-	return line, servers, nil
+	return line, nil
+}
+
+func malformed(r request, err error) error {
+	return engine.Errorf(engine.JobInvalid, "%s is not well formed, so it was not passed on: %s", r.method, frame.Clip(err.Error(), 300))
 }
 
 // systemPrompt is either a text that replaces the agent's own, or one to append to it.

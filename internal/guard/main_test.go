@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -17,8 +18,6 @@ import (
 	"github.com/modelpin/modelpin/acp"
 	"github.com/modelpin/modelpin/agents"
 	"github.com/modelpin/modelpin/engine"
-	"github.com/modelpin/modelpin/internal/guard"
-	"github.com/modelpin/modelpin/internal/job"
 	"github.com/modelpin/modelpin/internal/testing/expect"
 	"github.com/modelpin/modelpin/internal/testing/scripted"
 	"github.com/modelpin/modelpin/seller"
@@ -37,7 +36,7 @@ type (
 var (
 	hello  = scripted.Step{Say: "hello"}
 	away   = scripted.Step{Switch: "model=alpha"}
-	onBeta = guard.Config{Spec: job.Spec{Model: "beta"}}
+	onBeta = seller.Job{Model: "beta"}
 	// obedient plays each prompt as a script.
 	obedient = scripted.Script{TurnFromPrompt: true}
 )
@@ -88,30 +87,39 @@ type client struct {
 
 	mu       sync.Mutex
 	receipts []seller.Receipt
+	diskFull bool // no receipt can be written
+}
+
+func (c *client) keep(receipt seller.Receipt) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.diskFull {
+		return errors.New("disk full")
+	}
+	c.receipts = append(c.receipts, receipt)
+	return nil
+}
+
+func (c *client) fillDisk() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.diskFull = true
 }
 
 // connect starts a guard, and logs what its agent is sent.
-func connect(t testing.TB, config guard.Config, script scripted.Script) *client {
+func connect(t testing.TB, config seller.Job, script scripted.Script) *client {
 	t.Helper()
 	c := &client{t: t, log: filepath.Join(t.TempDir(), "log")}
 	script.Log = c.log
-	if config.OnReceipt == nil {
-		config.OnReceipt = func(receipt seller.Receipt) error {
-			c.mu.Lock()
-			defer c.mu.Unlock()
-			c.receipts = append(c.receipts, receipt)
-			return nil
-		}
-	}
 	c.serve(config, scripted.Command(script))
 	return c
 }
 
-func (c *client) serve(config guard.Config, command []string) {
-	if config.Spec.Agent.Name == "" {
-		config.Spec.Agent = agents.Generic()
+func (c *client) serve(config seller.Job, command []string) {
+	if config.Agent.Name == "" {
+		config.Agent = agents.Generic()
 	}
-	config.Spec.Agent.Command = command
+	config.Agent.Command = command
 	stdin, in, err := os.Pipe()
 	expect.NoError(c.t, err)
 	out, stdout, err := os.Pipe()
@@ -119,7 +127,7 @@ func (c *client) serve(config guard.Config, command []string) {
 	ctx, stop := context.WithCancel(context.Background())
 	done := make(chan error, 1)
 	go func() {
-		done <- guard.Run(ctx, config, stdin, stdout)
+		done <- seller.Guard(ctx, config, stdin, stdout, c.keep)
 		_, _ = stdin.Close(), stdout.Close()
 	}()
 	c.in, c.out, c.lines, c.stop = in, out, bufio.NewReaderSize(out, 64<<10), stop
@@ -131,7 +139,7 @@ func (c *client) serve(config guard.Config, command []string) {
 }
 
 // start connects and opens the session s1.
-func start(t testing.TB, config guard.Config, script scripted.Script) *client {
+func start(t testing.TB, config seller.Job, script scripted.Script) *client {
 	t.Helper()
 	c := connect(t, config, script)
 	c.initialize()

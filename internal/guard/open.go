@@ -3,14 +3,11 @@ package guard
 import (
 	"bytes"
 	"errors"
-	"time"
 
 	"github.com/modelpin/modelpin/acp"
-	"github.com/modelpin/modelpin/driver"
 	"github.com/modelpin/modelpin/engine"
 	"github.com/modelpin/modelpin/internal/frame"
 	"github.com/modelpin/modelpin/internal/interrupt"
-	"github.com/modelpin/modelpin/internal/job"
 )
 
 // errPassedOn says that the client has had the agent's own answer.
@@ -18,47 +15,59 @@ var errPassedOn = errors.New("passed on")
 
 // open serves session/new, load, resume and fork. The client sees the result only once the session is bound.
 func (g *guard) open(r request) {
-	account := job.Account{
-		Launch: g.launch, Agent: g.hello.AgentInfo, Started: time.Now(),
-		Requested: engine.Selection{Model: g.Spec.Model, Effort: g.Effort, Mode: g.Mode},
-		Resumed:   r.method == acp.MethodLoadSession || r.method == acp.MethodResumeSession,
-	}
-	line, servers, err := g.harden(r)
-	s := &session{}
-	if err == nil && account.Resumed {
-		s, err = g.reopen(r.session, &account)
-	}
-	if err != nil {
-		g.refuse(r.call, err)
+	var params openParams
+	if err := frame.Split(r.params, &params); err != nil {
+		g.refuse(r.call, malformed(r, err))
 		return
 	}
-	account.Launch = g.launch.WithServers(servers)
-	var opened []byte
+	opening := Opening{Hello: g.hello, Want: g.Pinned, Dir: params.Cwd.Loose()}
+	_ = frame.Decode(params.Servers, &opening.Servers) // what to make of odd ones is for the agent to say
+	s := &session{}
+	var err error
+	if r.method == acp.MethodLoadSession || r.method == acp.MethodResumeSession {
+		if s, err = g.reopen(r.session, &opening); err != nil {
+			g.refuse(r.call, err)
+			return
+		}
+	}
+	record, meta, err := g.job.NewSession(opening)
+	var line, opened []byte
+	if err == nil {
+		line, err = harden(r, params.Meta, meta)
+	}
+	if err != nil {
+		g.refuseWithReceipt(r.call, record, err)
+		return
+	}
 	wait := g.send(r.call, line, func(f frame.Frame) error {
 		if f.Error != nil {
 			g.answer(r.call, f.Line)
 			return errPassedOn
 		}
 		opened = bytes.Clone(f.Line)
-		return g.attach(s, r.call, f.Result, &account)
+		return g.attach(s, record, r.call, f.Result)
 	})
-	g.occupy(s, func() {
-		switch err := wait(g.work); {
-		case err == nil:
-			g.bindOpened(s, r.call, opened, account)
+	g.whileHoldingBack(s, func() {
+		err := wait(g.work)
+		switch {
 		case errors.Is(err, errPassedOn):
+			return
+		case err == nil:
+			err = g.bindOpened(s, r.call, opened, opening)
 		case g.work.Err() != nil:
-			g.refuseSession(r.call, account, interrupt.Verdict(g.work))
-		default:
-			g.refuseSession(r.call, account, err)
+			err = interrupt.Verdict(g.work)
+		}
+		if err != nil {
+			line := failure(r.id, codeVerdict, record.Refuse(err).Err)
+			g.locked(func() { g.answer(r.call, line) })
 		}
 	})
 }
 
-// reopen returns the session that is to be loaded. One that is open already keeps the client's pin.
-func (g *guard) reopen(id string, account *job.Account) (*session, error) {
+// reopen returns the session that is to be loaded. One that is open already keeps what the client chose for it.
+func (g *guard) reopen(id string, opening *Opening) (*session, error) {
 	s := g.sessions[id]
-	switch {
+	switch opening.Resume = id; {
 	case id == "":
 		return nil, engine.Errorf(engine.JobInvalid, "the request names no one session, so it was not passed on")
 	case s == nil:
@@ -66,57 +75,52 @@ func (g *guard) reopen(id string, account *job.Account) (*session, error) {
 		g.sessions[id] = s
 	case s.turn != nil:
 		return nil, engine.Errorf(engine.JobInvalid, "the session's turn is still running, so it cannot be loaded again")
-	case s.driven != nil:
-		account.Requested = s.account.Requested
+	case s.record != nil:
+		opening.Want = s.record.Requested()
 	}
 	return s, nil
 }
 
 // attach runs at the result, so that the driver gets every later update. The lock is held.
-func (g *guard) attach(s *session, c *call, result []byte, account *job.Account) error {
-	proxy := driver.Proxy{Peer: peer{g, s}, Hello: g.hello, Dialect: g.launch.Command.Dialect, StepTimeout: g.stepTimeout()}
-	driven, err := proxy.Attach(result, driver.SessionOptions{Resume: s.id, ConfigID: g.ConfigID, Enforced: g.Spec.Enforce})
+func (g *guard) attach(s *session, record Session, c *call, result []byte) error {
+	driven, err := record.Attach(peer{g, s}, result)
 	if err != nil {
-		s.bound, s.refusal = nil, err
+		s.refusal = err
 		return err
 	}
 	if other := g.sessions[driven.ID()]; other != nil && other != s && (other.driven != nil || other.busy > 0) {
 		// The agent may have reset the first one, and nothing would say so.
-		err = broken("a new session", errors.New("it has the id of one that is open already"))
-		other.bound, other.refusal = nil, err
-		return err
+		other.refusal = broken("a new session", errors.New("it has the id of one that is open already"))
+		record.Close()
+		return other.refusal
 	}
-	s.id, s.driven, s.bound, s.refusal = driven.ID(), driven, nil, notOpen(driven.ID())
-	account.Agent = g.hello.AgentInfo
-	account.Opened(driven)
+	if s.record != nil {
+		s.record.Close()
+	}
+	s.id, s.record, s.driven, s.refusal = driven.ID(), record, driven, notOpen(driven.ID())
 	_, _ = s.menu() // notes the selector; Bind says why there is none
-	s.account, g.sessions[s.id], c.slot = *account, s, g.toClient.reserve(s.id)
+	g.sessions[s.id], c.slot = s, g.toClient.reserve(s.id)
 	return nil
 }
 
-func (g *guard) bindOpened(s *session, c *call, opened []byte, account job.Account) {
-	b, err := g.bind(s, c.slot, account.Requested)
+// bindOpened binds a session, and answers the client unless it returns an error.
+func (g *guard) bindOpened(s *session, c *call, opened []byte, opening Opening) error {
+	b, err := g.bind(s, c.slot, opening.Want)
 	if err == nil {
-		if opened, err = b.show(opened); err == nil {
-			g.locked(func() { g.answer(c, opened) })
-			return
+		if opened, err = b.show(opened); err != nil {
+			err = broken("the opening of a session", err)
 		}
-		err = broken("the opening of a session", err)
 	}
-	g.locked(func() {
-		s.bound, s.refusal = nil, err
-		if !account.Resumed { // the client never learns its id
-			g.forget(s.id)
-			g.closeSession(s.id)
-		}
-	})
-	g.refuseSession(c, account, err)
-}
-
-func (g *guard) refuseSession(c *call, account job.Account, err error) {
-	account.Err = err
-	line := g.conclude(c.id, account, nil)
-	g.locked(func() { g.answer(c, line) })
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	switch s.refusal = err; {
+	case err == nil:
+		g.answer(c, opened)
+	case opening.Resume == "": // the client never learns its id
+		g.forget(s.id)
+		g.closeSession(s.id)
+	}
+	return err
 }
 
 // closeSession does not wait: an answer to an id of ours that nobody awaits is dropped.

@@ -9,10 +9,9 @@ import (
 	"testing"
 
 	"github.com/modelpin/modelpin/agents"
-	"github.com/modelpin/modelpin/internal/guard"
-	"github.com/modelpin/modelpin/internal/job"
 	"github.com/modelpin/modelpin/internal/testing/expect"
 	"github.com/modelpin/modelpin/internal/testing/scripted"
+	"github.com/modelpin/modelpin/seller"
 )
 
 func TestTheClientsFramesReachTheAgentByteForByte(t *testing.T) {
@@ -83,7 +82,7 @@ func TestAnAgentCanAskTheClientWhileItsSessionIsBeingBound(t *testing.T) {
 }
 
 func TestHardeningIsLaidOverTheClientsOwnSettingsForEachFolder(t *testing.T) {
-	c := connect(t, guard.Config{Spec: job.Spec{Agent: agents.Claude(), Model: "beta", Env: []string{"HOME=" + t.TempDir()}}}, scripted.Script{})
+	c := connect(t, seller.Job{Agent: agents.Claude(), Model: "beta", Env: []string{"HOME=" + t.TempDir()}}, scripted.Script{})
 	c.initialize()
 	for _, name := range []string{"first", "second"} {
 		dir := t.TempDir()

@@ -7,19 +7,19 @@ import (
 	"github.com/modelpin/modelpin/driver"
 	"github.com/modelpin/modelpin/engine"
 	"github.com/modelpin/modelpin/internal/frame"
-	"github.com/modelpin/modelpin/internal/job"
 )
 
 // session is what we know of one of the client's sessions. The lock guards it.
 type session struct {
-	id      string
-	driven  *driver.Session // nil until the agent has opened it
-	bound   *driver.Bound   // nil unless it may prompt
-	refusal error           // why it may not
-	account job.Account     // what its receipts have in common
+	id string
+	// record and driven are nil until the agent has opened the session.
+	record  Session
+	driven  *driver.Session
+	refusal error // why it may not prompt; nil once it is bound
 
 	selector string // the id of the option that chooses the model, which a later snapshot may lack
 	model    string // that was last bound, less any effort
+	effort   string // that was last bound, if one was
 
 	binding *binding
 	turn    *turn
@@ -43,11 +43,15 @@ func (s *session) menu() (driver.Menu, error) {
 
 // forget keeps a session until its turn has ended, which must not run on unwatched.
 func (g *guard) forget(id string) {
-	if s := g.sessions[id]; s != nil && s.turn != nil {
+	switch s := g.sessions[id]; {
+	case s == nil:
+	case s.turn != nil:
 		s.turn.after = append(s.turn.after, func() { g.forget(id) })
-		return
+	default:
+		if delete(g.sessions, id); s.record != nil {
+			s.record.Close()
+		}
 	}
-	delete(g.sessions, id)
 }
 
 func (g *guard) postpone(s *session, r request) {
@@ -59,14 +63,15 @@ func (g *guard) postpone(s *session, r request) {
 	s.waiting, s.waitingSize = append(s.waiting, r), s.waitingSize+len(r.line)
 }
 
-// occupy runs task, which may block, without the lock, and then serves what has waited for it. The lock is held.
-func (g *guard) occupy(s *session, task func()) {
+// whileHoldingBack runs task, which may block, on a goroutine of its own. The client's further requests for s
+// are held back until it ends, and are then served in order. The lock is held.
+func (g *guard) whileHoldingBack(s *session, task func()) {
 	s.busy++
 	g.tasks.Go(func() {
 		task()
 		g.mu.Lock()
 		defer g.mu.Unlock()
-		for s.busy == 1 && len(s.waiting) > 0 { // a request that occupies it anew takes over the rest
+		for s.busy == 1 && len(s.waiting) > 0 { // a request that holds others back in its turn takes over the rest
 			r := s.waiting[0]
 			s.waiting[0], s.waiting, s.waitingSize = request{}, s.waiting[1:], s.waitingSize-len(r.line)
 			g.serve(r)

@@ -10,8 +10,6 @@ import (
 
 	"github.com/modelpin/modelpin/agents"
 	"github.com/modelpin/modelpin/engine"
-	"github.com/modelpin/modelpin/internal/guard"
-	"github.com/modelpin/modelpin/internal/job"
 	"github.com/modelpin/modelpin/internal/standin"
 	"github.com/modelpin/modelpin/internal/testing/expect"
 	"github.com/modelpin/modelpin/internal/testing/scripted"
@@ -21,8 +19,8 @@ import (
 func TestEveryScriptedModelCaseGetsTheDriversVerdict(t *testing.T) {
 	for _, want := range scripted.Cases() {
 		t.Run(want.Name, func(t *testing.T) {
-			c := connect(t, guard.Config{
-				Spec: job.Spec{Model: want.Selection.Model}, Effort: want.Selection.Effort, Mode: want.Selection.Mode, ConfigID: want.ConfigID,
+			c := connect(t, seller.Job{
+				Model: want.Selection.Model, Effort: want.Selection.Effort, Mode: want.Selection.Mode, ConfigID: want.ConfigID,
 			}, want.Script)
 			c.initialize()
 			last := c.open()
@@ -46,7 +44,7 @@ func TestTheClientSeesASessionOnlyOnceItIsBound(t *testing.T) {
 	const selector = `{"id":"model","type":"select","category":"model","currentValue":"alpha","options":[{"value":"beta"}]}`
 	for _, method := range []string{"session/new", "session/load", "session/resume", "session/fork"} {
 		t.Run(method, func(t *testing.T) {
-			c := connect(t, guard.Config{Spec: job.Spec{Model: "beta"}, Mode: "plan"}, scripted.Script{
+			c := connect(t, seller.Job{Model: "beta", Mode: "plan"}, scripted.Script{
 				Options: []scripted.Option{scripted.Models("alpha", "beta"), scripted.Efforts("low")},
 				Before:  byMethod{method: {{Result: `{"sessionId":"s1","_meta":{"kept":1.50},"configOptions":[` + selector + `],` + modes + "," + models + "}"}}},
 				After:   byMethod{method: {{Update: `{"sessionUpdate":"config_option_update","configOptions":[` + selector + `]}`}, hello}},
@@ -65,7 +63,7 @@ func TestTheClientSeesASessionOnlyOnceItIsBound(t *testing.T) {
 
 func TestARefusedSessionIsClosedAndCannotBePrompted(t *testing.T) {
 	for method, want := range map[string]engine.Code{"session/new": engine.JobInvalid, "session/load": engine.ModelNotOffered} {
-		c := connect(t, guard.Config{Spec: job.Spec{Model: "gamma"}}, scripted.Script{Setter: scripted.Echo})
+		c := connect(t, seller.Job{Model: "gamma"}, scripted.Script{Setter: scripted.Echo})
 		c.initialize()
 		refusal := c.call(method, `{"sessionId":"s1","cwd":"/","mcpServers":[]}`)
 		expect.Equal(t, "the message", `modelpin: model "gamma" is not offered by scripted 1.0, so no prompt was sent; it offers alpha, beta`, refusal.Error.Message)
@@ -117,7 +115,7 @@ func TestAnAgentThatIgnoresOurCancelIsEnded(t *testing.T) {
 
 func TestEachTurnHasItsOwnReceiptWithNoSecret(t *testing.T) {
 	const key = "sk-made-up-0123456789"
-	c := start(t, guard.Config{Spec: job.Spec{Model: "beta", Env: []string{"SOME_API_KEY=" + key}}}, obedient)
+	c := start(t, seller.Job{Model: "beta", Env: []string{"SOME_API_KEY=" + key}}, obedient)
 	c.prompt("s1", scripted.Step{Say: "one"})
 	c.prompt("s1", scripted.Step{Say: "two " + key[:9]}, scripted.Step{Say: key[9:]})
 	c.prompt("s1", scripted.Step{Fail: `{"code":-32000,"message":"Sign in"}`})
@@ -132,7 +130,8 @@ func TestEachTurnHasItsOwnReceiptWithNoSecret(t *testing.T) {
 }
 
 func TestATurnWhoseReceiptIsLostIsTheLast(t *testing.T) {
-	c := start(t, guard.Config{OnReceipt: func(seller.Receipt) error { return errors.New("disk full") }}, obedient)
+	c := start(t, seller.Job{}, obedient)
+	c.fillDisk()
 	expect.Equal(t, "the first", engine.OutputFailed, c.prompt("s1", hello).code())
 	expect.Equal(t, "the second", engine.OutputFailed, c.prompt("s1", hello).code())
 	_ = c.leave()
@@ -144,9 +143,9 @@ func TestTheGatewayJudgesEachTurnOnItsOwnRequests(t *testing.T) {
 	expect.NoError(t, err)
 	t.Cleanup(provider.Close)
 	t.Cleanup(http.DefaultClient.CloseIdleConnections)
-	c := start(t, guard.Config{Spec: job.Spec{
+	c := start(t, seller.Job{
 		Agent: agents.Claude(), Model: "beta", Enforce: true, Upstream: provider.URL(), Env: []string{"ANTHROPIC_API_KEY=" + standin.Key},
-	}}, obedient)
+	}, obedient)
 	for range 2 {
 		expect.Equal(t, "an honest turn", "end_turn", c.prompt("s1", scripted.Step{Fetch: "beta"}).Result.StopReason)
 		expect.Equal(t, "its evidence", engine.EvidenceEnforced, c.lastReceipt().Evidence)
@@ -167,8 +166,9 @@ func TestATurnIsWatchedToItsEndThoughItsSessionIsClosed(t *testing.T) {
 
 func TestARequestThatWeRefusedNeverGetsTheAgentsAnswerToo(t *testing.T) {
 	release := filepath.Join(t.TempDir(), "release")
-	c := start(t, guard.Config{OnReceipt: func(seller.Receipt) error { return errors.New("disk full") }},
+	c := start(t, seller.Job{},
 		scripted.Script{Before: byMethod{"session/fork": {{AwaitFile: release}}}})
+	c.fillDisk()
 	c.prompt("s1")
 	expect.Equal(t, "our answer", engine.OutputFailed, c.call("session/fork", `{"sessionId":"s1","cwd":"/"}`).code())
 	expect.NoError(t, os.WriteFile(release, nil, 0o600))
@@ -178,20 +178,20 @@ func TestARequestThatWeRefusedNeverGetsTheAgentsAnswerToo(t *testing.T) {
 
 func TestATurnWithoutTextStandsOnlyOnTheEvidenceThatAnyOtherNeeds(t *testing.T) {
 	image := scripted.Step{Update: `{"sessionUpdate":"agent_message_chunk","content":{"type":"image","data":"AA==","mimeType":"image/png"}}`}
-	claude := func(model string, enforce bool) job.Spec {
-		return job.Spec{Agent: agents.Claude(), Model: model, Enforce: enforce, Upstream: "http://127.0.0.1:1"}
+	claude := func(model string, enforce bool) seller.Job {
+		return seller.Job{Agent: agents.Claude(), Model: model, Enforce: enforce, Upstream: "http://127.0.0.1:1"}
 	}
 	for name, row := range map[string]struct {
-		spec job.Spec
+		spec seller.Job
 		want engine.Code
 	}{
-		"bound":            {job.Spec{Model: "beta"}, ""},
+		"bound":            {seller.Job{Model: "beta"}, ""},
 		"past the gateway": {claude("beta", true), engine.EmptyTurn},
 		"self-listed":      {claude("claude-x", false), engine.EmptyTurn},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			c := start(t, guard.Config{Spec: row.spec}, scripted.Script{Options: []scripted.Option{scripted.Models("beta", "claude-x")}, Turn: steps{image}})
+			c := start(t, row.spec, scripted.Script{Options: []scripted.Option{scripted.Models("beta", "claude-x")}, Turn: steps{image}})
 			expect.Equal(t, "the code", row.want, c.prompt("s1").code())
 		})
 	}

@@ -8,10 +8,9 @@ import (
 
 	"github.com/modelpin/modelpin/agents"
 	"github.com/modelpin/modelpin/engine"
-	"github.com/modelpin/modelpin/internal/guard"
-	"github.com/modelpin/modelpin/internal/job"
 	"github.com/modelpin/modelpin/internal/testing/expect"
 	"github.com/modelpin/modelpin/internal/testing/scripted"
+	"github.com/modelpin/modelpin/seller"
 )
 
 var fullMenu = []scripted.Option{
@@ -48,7 +47,7 @@ func TestTheSelectorStaysGuardedWhenASnapshotLacksIt(t *testing.T) {
 }
 
 func TestWithoutAModelFlagTheClientsWriteIsThePin(t *testing.T) {
-	c := start(t, guard.Config{}, scripted.Script{
+	c := start(t, seller.Job{}, scripted.Script{
 		Setter: scripted.Echo, TurnFromPrompt: true, Options: []scripted.Option{scripted.Models("alpha", "beta", "opus")}, Binds: map[string]string{"opus": "opus-4"},
 	})
 	expect.Equal(t, "an echo", engine.ModelNotOffered, c.set("model", "gamma").code())
@@ -69,7 +68,7 @@ func TestWithoutAModelFlagTheClientsWriteIsThePin(t *testing.T) {
 
 func TestAPromptSentRightBehindAWriteSharesItsFate(t *testing.T) {
 	for model, want := range map[string]engine.Code{"beta": "", "gamma": engine.ModelNotOffered} {
-		c := start(t, guard.Config{}, scripted.Script{Options: fullMenu})
+		c := start(t, seller.Job{}, scripted.Script{Options: fullMenu})
 		c.write(c.request("session/set_config_option", option("model", model)), c.request("session/prompt", promptOf("s1")))
 		expect.Equal(t, model, want, c.answerTo(c.lastID).code())
 		expect.Equal(t, "the receipt", model, c.lastReceipt().Requested.Model)
@@ -82,9 +81,9 @@ func TestAnEffortIsTheClientsUnlessAFlagNamedIt(t *testing.T) {
 	free := start(t, onBeta, script)
 	expect.Contains(t, free.set("effort", "high").shown()[1], "high")
 
-	for _, config := range []guard.Config{
-		{Spec: job.Spec{Model: "beta"}, Effort: "high"},
-		{Spec: job.Spec{Model: "beta[high]", Agent: agents.Codex(), Env: []string{"CODEX_HOME=" + t.TempDir()}}},
+	for _, config := range []seller.Job{
+		{Model: "beta", Effort: "high"},
+		{Model: "beta[high]", Agent: agents.Codex(), Env: []string{"CODEX_HOME=" + t.TempDir()}},
 	} {
 		c := start(t, config, script)
 		expect.Equal(t, "another effort", engine.EffortMismatch, c.set("effort", "low").code())
@@ -109,14 +108,14 @@ func TestAWriteOfAnotherOptionThatMovesTheModelStopsTheNextPrompt(t *testing.T) 
 func TestAWriteThatIsNeverAnsweredStopsTheNextPrompt(t *testing.T) {
 	t.Parallel()
 	config := onBeta
-	config.Spec.StartTimeout = 3 * time.Second
+	config.StartTimeout = 3 * time.Second
 	c := start(t, config, scripted.Script{Before: byMethod{"session/set_mode": {{AwaitFile: "/no such file"}}}})
 	expect.Equal(t, "the write", engine.Timeout, c.call("session/set_mode", `{"sessionId":"s1","modeId":"plan"}`).code())
 	expect.Equal(t, "the prompt", engine.Timeout, c.prompt("s1").code())
 }
 
 func TestDuringATurnOnlyOtherOptionsAreWritten(t *testing.T) {
-	c := start(t, guard.Config{}, scripted.Script{Options: fullMenu, Turn: steps{hello, {AwaitCancel: true}}})
+	c := start(t, seller.Job{}, scripted.Script{Options: fullMenu, Turn: steps{hello, {AwaitCancel: true}}})
 	c.write(c.request("session/prompt", promptOf("s1")))
 	expect.Equal(t, "a model", engine.JobInvalid, c.set("model", "beta").code())
 	expect.Equal(t, "a second prompt", engine.JobInvalid, c.prompt("s1").code())
@@ -127,7 +126,7 @@ func TestOfSeveralSelectorsNoneIsWrittenUnguarded(t *testing.T) {
 	named := func(id string) scripted.Option {
 		return scripted.Option{ID: id, Category: "model", Current: "alpha", Values: []string{"alpha", "beta"}}
 	}
-	c := start(t, guard.Config{}, scripted.Script{Options: []scripted.Option{named("provider"), named("engine")}})
+	c := start(t, seller.Job{}, scripted.Script{Options: []scripted.Option{named("provider"), named("engine")}})
 	expect.Equal(t, "the code", engine.SelectorAmbiguous, c.set("engine", "beta").code())
 }
 

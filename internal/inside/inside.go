@@ -3,9 +3,9 @@
 package inside
 
 import (
-	"context"
 	"io"
 
+	"github.com/modelpin/modelpin/internal/proc"
 	"github.com/modelpin/modelpin/internal/recording"
 )
 
@@ -27,6 +27,18 @@ type Switches struct {
 	Start func(args []string, dir string, env []string) (Process, error)
 	// Reword rewrites each message for its reader. A command names its flag where the library names a field.
 	Reword func(message string) string
+}
+
+// StartAgent starts an agent as the switches say.
+func (s Switches) StartAgent(args []string, dir string, env []string) (Process, error) {
+	if s.Start != nil {
+		return s.Start(args, dir, env)
+	}
+	process, err := proc.StartAgent(args, dir, env)
+	if err != nil {
+		return nil, err
+	}
+	return process, nil
 }
 
 // Process is a running agent. Read and Write are its stdout and stdin; *proc.Process documents the rest.
@@ -59,17 +71,4 @@ func Of[T any, P holding[T]](value T) Switches {
 		return *switches
 	}
 	return Switches{}
-}
-
-type key struct{}
-
-// With returns a context that carries switches.
-func With(ctx context.Context, switches Switches) context.Context {
-	return context.WithValue(ctx, key{}, switches)
-}
-
-// From returns the switches in ctx.
-func From(ctx context.Context) Switches {
-	switches, _ := ctx.Value(key{}).(Switches)
-	return switches
 }

@@ -22,18 +22,10 @@ type Set struct{ values [][]byte }
 // Clone returns a set that can be added to while s is in use.
 func (s *Set) Clone() *Set { return &Set{slices.Clone(s.values)} }
 
-// Named reports whether a variable or header of this name holds a credential.
-func Named(name string) bool {
-	words := strings.FieldsFunc(strings.ToUpper(name), func(r rune) bool { return r == '_' || r == '-' })
-	return len(words) > 0 && slices.ContainsFunc(
-		[]string{"KEY", "TOKEN", "SECRET", "PASSWORD", "CREDENTIAL", "CREDENTIALS", "AUTHORIZATION", "COOKIE"},
-		func(suffix string) bool { return strings.HasSuffix(words[len(words)-1], suffix) })
-}
-
-// AddEnv adds the value of each variable that is named as a credential, unless it is a path.
+// AddEnv adds the value of each variable that holds a credential.
 func (s *Set) AddEnv(env []string) {
 	for _, entry := range env {
-		if name, value, _ := strings.Cut(entry, "="); Named(name) && !strings.HasPrefix(value, "/") {
+		if name, value, _ := strings.Cut(entry, "="); len(value) >= minLength && isCredential(name, value) {
 			s.Add(value)
 		}
 	}

@@ -1,0 +1,198 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// precedence lists every way in which a turn can fall short. The first rule that applies gives the verdict.
+func precedence() []func(facts) error {
+	return []func(facts) error{
+		// Another model outranks everything, since that is what a receipt must never hide.
+		agentLeftItsModel,
+		providerAnsweredAsAnother,
+		// Next come the causes that we saw for ourselves. They explain whatever the agent did afterwards.
+		limitReached,
+		stoppedByUs,
+		providerFailed,
+		deadlinePassed,
+		// A blocked request explains an agent that failed, but not one that was cancelled or needs a sign-in.
+		signInNeeded,
+		cancelledByClient,
+		modelBlocked,
+		// Then comes the agent's own account.
+		agentFailed,
+		stoppedEarly,
+		agentSaysProviderFailed,
+		emptyTurn,
+		// The rest apply only to a turn that would otherwise complete, so they never hide a crash.
+		gatewayBypassed,
+		modelUnconfirmed,
+		toolDenied,
+	}
+}
+
+const (
+	endTurn   = "end_turn"
+	cancelled = "cancelled"
+)
+
+func agentLeftItsModel(f facts) error { return f.watch.violation }
+
+func providerAnsweredAsAnother(f facts) error { return f.traffic.Violation }
+
+func limitReached(f facts) error { return f.ifPrompted(f.traffic.Limit) }
+
+// stoppedByUs is a refusal, a signal, a frame that could not be trusted, or any other error that is not the agent's own.
+func stoppedByUs(f facts) error {
+	if f.endedWith(Timeout, AuthRequired, AgentError, AgentExited) {
+		return nil
+	}
+	return f.Err
+}
+
+func providerFailed(f facts) error {
+	switch t := f.traffic; {
+	case t.UpstreamFailure == "", f.StopReason == cancelled && f.Err == nil:
+		return nil
+	case f.Unprompted && f.Err == nil: // a request at start-up failed, and the agent went on without it
+		return nil
+	case f.endedWith(Timeout) && t.Reason == ReasonStalled: // nothing was wrong but the time
+		return nil
+	case stoppedEarly(f) != nil && f.Err == nil && t.Served > 0: // the model's own stop, beside a side call that failed
+		return nil
+	}
+	message := f.traffic.Reason.lead() + ": " + strings.TrimSuffix(f.traffic.UpstreamFailure, ".")
+	switch {
+	case f.Err != nil:
+		message += ". After that, " + f.Err.Error()
+	case f.StopReason == endTurn:
+		message += ". After that, the agent ended its turn as if done"
+	}
+	code := ProviderError
+	if f.traffic.Reason == ReasonKeyRejected {
+		code = AuthRequired
+	}
+	return &Error{Code: code, Reason: f.traffic.Reason, RetryAfter: f.traffic.RetryAfter, Message: message}
+}
+
+func deadlinePassed(f facts) error { return f.errWith(Timeout) }
+
+func signInNeeded(f facts) error { return f.errWith(AuthRequired) }
+
+func cancelledByClient(f facts) error {
+	if f.StopReason != cancelled || f.Err != nil {
+		return nil
+	}
+	return stoppedEarly(f)
+}
+
+func modelBlocked(f facts) error {
+	blocked := f.traffic.Blocked
+	if len(blocked) == 0 {
+		return nil
+	}
+	err := &Error{Code: ModelBlocked, Requested: f.model(), Got: blocked[0]}
+	switch {
+	case f.Unprompted && f.endedWith(AgentError):
+		err.Message = fmt.Sprintf("the agent asked for %q while it started, and gave up when the gateway blocked that, so no "+
+			"prompt was sent; take that model out of its settings, or permit it with Job.OtherWireModels", blocked[0])
+	case f.Unprompted, f.traffic.Served > 0 && cmp.Or(f.Err, agentSaysProviderFailed(f), emptyTurn(f)) == nil:
+		return nil
+	case f.model() == "":
+		err.Message = fmt.Sprintf("the gateway blocked the agent's requests for %s, and the turn did not complete on "+
+			"an allowed model; Job.AllowedModels lists those", quoted(blocked))
+	default:
+		err.Message = fmt.Sprintf("the gateway blocked the agent's requests for %s, and the turn did not complete on %q; "+
+			"Job.OtherWireModels permits another model, and Job.WireModel respells this one", quoted(blocked), f.model())
+	}
+	return err
+}
+
+func agentFailed(f facts) error { return f.Err }
+
+func stoppedEarly(f facts) error {
+	if f.StopReason == endTurn {
+		return nil
+	}
+	return f.ifPrompted(&Error{Code: Code(f.StopReason), stopReason: true,
+		Message: fmt.Sprintf("the agent stopped before the end of its turn, with reason %q", f.StopReason)})
+}
+
+func agentSaysProviderFailed(f facts) error {
+	if f.ProviderFailure == "" || f.StopReason != endTurn {
+		return nil
+	}
+	return Errorf(ProviderError, "the agent ended its turn as if done, but its provider failed: %s", f.ProviderFailure)
+}
+
+func emptyTurn(f facts) error {
+	if f.Active || f.StopReason != endTurn {
+		return nil
+	}
+	return Errorf(EmptyTurn, "the agent ended its turn with no message and no tool call")
+}
+
+func gatewayBypassed(f facts) error {
+	if f.Gateway == nil || f.traffic.Arrived > 0 {
+		return nil
+	}
+	return f.ifPrompted(Errorf(GatewayBypassed, "the turn ended with no request at the gateway, so the agent's answer came from somewhere else"))
+}
+
+func modelUnconfirmed(f facts) error {
+	switch evidence := f.evidence(); {
+	case f.model() == "", f.Unprompted:
+		return nil
+	case f.Gateway != nil && evidence != EvidenceEnforced:
+		return Errorf(ModelUnconfirmed, "the gateway served no request for %q in this turn", f.model())
+	case evidence == EvidenceNone, evidence == EvidenceBound && f.SelfListed:
+		return Errorf(ModelUnconfirmed, "the agent offered no proof that it has %q, and nothing named the model "+
+			"that answered; run with Job.Enforce", f.model())
+	}
+	return nil
+}
+
+func toolDenied(f facts) error {
+	if f.Denied == "" {
+		return nil
+	}
+	return Errorf(PermissionDenied, "the agent was not allowed to run %q, so the task may not be done; "+
+		"Job.Permissions set to all allows every tool", f.Denied)
+}
+
+func (f facts) ifPrompted(err error) error {
+	if f.Unprompted {
+		return nil
+	}
+	return err
+}
+
+// errWith returns the turn's error if it has this code.
+func (f facts) errWith(code Code) error {
+	if !f.endedWith(code) {
+		return nil
+	}
+	return f.Err
+}
+
+// endedWith looks at the error's own code, and not at those of the errors that it wraps.
+func (f facts) endedWith(codes ...Code) bool {
+	verdict, ok := errors.AsType[*Error](f.Err)
+	for _, code := range codes {
+		if ok && verdict.Is(code) {
+			return true
+		}
+	}
+	return false
+}
+
+func quoted(values []string) string {
+	parts := make([]string, len(values))
+	for i, value := range values {
+		parts[i] = fmt.Sprintf("%q", value)
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/term"
+	"github.com/modelpin/modelpin/seller"
+)
+
+// Verdict is a receipt in a few lines, for a person.
+func Verdict(r seller.Receipt) string {
+	if r.Outcome != engine.Completed {
+		verdict := fmt.Sprintf("%s (%s): %s", r.Outcome, term.Line(string(r.Code)), r.Message)
+		if r.PromptSent && r.Spend.Prices != "" {
+			verdict += "; spent " + Spend(r.Spend)
+		}
+		return verdict
+	}
+	head := "completed on " + cmp.Or(r.Bound.Model, r.Requested.Model, "the agent's own model")
+	if r.Bound.Effort != "" {
+		head += " at effort " + r.Bound.Effort
+	}
+	facts := []string{head, "evidence: " + string(r.Evidence)}
+	for _, seen := range r.Observed {
+		switch {
+		case seen.Source == "agent":
+			facts = append(facts, "the agent reported "+seen.Model)
+		case seen.Blocked > 0:
+			facts = append(facts, fmt.Sprintf("the gateway blocked %d for %s", seen.Blocked, seen.Model))
+		default:
+			facts = append(facts, fmt.Sprintf("the gateway passed %d for %s", seen.Requests, seen.Model))
+		}
+	}
+	if u := r.Usage; u.InputTokens != nil && u.OutputTokens != nil {
+		facts = append(facts, fmt.Sprintf("tokens: %d in, %d out", *u.InputTokens, *u.OutputTokens))
+	}
+	if r.Spend.Prices != "" {
+		facts = append(facts, "spent "+Spend(r.Spend))
+	}
+	var blocked []string
+	for _, host := range r.Sandbox.Hosts {
+		if host.Blocked > 0 {
+			blocked = append(blocked, host.Host)
+		}
+	}
+	if len(blocked) > 0 {
+		facts = append(facts, "the sandbox blocked "+firstFew(blocked)+" (see --allow-host)")
+	}
+	if r.TextMasked {
+		facts = append(facts, "a key in the reply was masked")
+	}
+	if r.PermissionsDenied > 0 {
+		facts = append(facts, strings.TrimSpace(fmt.Sprintf("tool requests denied: %d %s", r.PermissionsDenied, deniedTools(r))))
+	}
+	return term.Line(strings.Join(facts, "; "))
+}
+
+func deniedTools(r seller.Receipt) string {
+	if len(r.DeniedTools) == 0 {
+		return "(see --permissions)"
+	}
+	return "(" + firstFew(r.DeniedTools) + "); --permissions all allows them"
+}
+
+func firstFew(names []string) string {
+	const shown = 5
+	if len(names) > shown {
+		return strings.Join(names[:shown], ", ") + " and more"
+	}
+	return strings.Join(names, ", ")
+}
+
+// Spend is what a receipt says was spent, for a person.
+func Spend(spend seller.Spend) string {
+	text := dollars(spend.USD)
+	if spend.Estimated {
+		text = "at most " + text
+	}
+	if spend.BudgetUSD > 0 {
+		text += " of " + dollars(spend.BudgetUSD)
+	}
+	return text
+}
+
+// dollars shows cents, and of a smaller part as much as there is, down to a millionth.
+func dollars(usd float64) string {
+	text := strconv.FormatFloat(usd, 'f', 6, 64)
+	return "$" + text[:len(text)-4] + strings.TrimRight(text[len(text)-4:], "0")
+}

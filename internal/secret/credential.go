@@ -1,0 +1,58 @@
+package secret
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+func nameWords(name string) []string {
+	return strings.FieldsFunc(strings.ToUpper(name), func(r rune) bool { return r == '_' || r == '-' })
+}
+
+func endsInAny(word string, suffixes ...string) bool {
+	return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(word, suffix) })
+}
+
+// Named reports whether a variable or header of this name may hold a credential.
+func Named(name string) bool {
+	words := nameWords(name)
+	return len(words) > 0 &&
+		endsInAny(words[len(words)-1], "KEY", "TOKEN", "SECRET", "PASSWORD", "CREDENTIAL", "CREDENTIALS", "AUTHORIZATION", "COOKIE")
+}
+
+// isCredential reports whether a variable holds a credential. "Key" and "token" have everyday meanings too, as in
+// SORT_KEY=created_at, so where the name leaves doubt, a value of a few ordinary words is none. Nor is a path.
+func isCredential(name, value string) bool {
+	if !Named(name) || strings.HasPrefix(value, "/") {
+		return false
+	}
+	joined := strings.Join(nameWords(name), "")
+	stem := strings.TrimSuffix(strings.TrimSuffix(joined, "KEY"), "TOKEN")
+	certain := stem == joined ||
+		endsInAny(stem, "API", "ACCESS", "AUTH", "BEARER", "SECRET", "PRIVATE", "SIGNING", "ENCRYPTION", "MASTER", "REFRESH", "SUBSCRIPTION")
+	return certain || !ordinaryWords(value)
+}
+
+var (
+	// aWord is a word of a name in any of the usual cases, with a small number after it as in "v2" or "utf8".
+	aWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:[A-Z]?[a-z]+|[A-Z]+)[0-9]{0,2}|[0-9]{1,4}\b`) })
+	// keyLike matches the prefixes that providers give their keys, words that say what a value is, and letters that nobody could say.
+	keyLike = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(?:sk|pk|rk|gh[pousr]|hf|xox.|glpat|npm|xai|gsk)[-_]|secret|passw|token$|[b-df-hj-np-tv-xz]{6}`)
+	})
+)
+
+// ordinaryWords reports whether value reads as a name that a programmer chose, such as created_at, userId or tenant-v2.
+func ordinaryWords(value string) bool {
+	const mostWords, longestWord, longestValue = 4, 14, 40
+	if len(value) > longestValue || keyLike().MatchString(strings.ToLower(value)) {
+		return false
+	}
+	words := aWord().FindAllString(value, -1)
+	between := aWord().ReplaceAllString(value, "")
+	return len(words) <= mostWords && strings.Trim(between, "_-.:, ") == "" &&
+		!slices.ContainsFunc(words, func(word string) bool { return len(word) > longestWord }) &&
+		len(value) >= 3*len(words) // a random key falls into many short runs of one case
+}
