@@ -1,6 +1,6 @@
 //go:build live && linux
 
-package sandbox
+package sandbox_test
 
 import (
 	"bufio"
@@ -9,29 +9,30 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/modelpin/modelpin/internal/sandbox"
 	"github.com/modelpin/modelpin/internal/testing/expect"
 	"github.com/modelpin/modelpin/internal/testing/live"
 )
 
 func TestMain(m *testing.M) {
-	Main()
+	sandbox.Main()
 	live.Main(m)
 }
 
 // start runs a shell script as the agent. Its stdout and stderr are the reader.
-func start(t *testing.T, config Config, script string, env ...string) (*Box, *bufio.Reader) {
+func start(t *testing.T, config sandbox.Config, script string, env ...string) (*sandbox.Box, *bufio.Reader) {
 	t.Helper()
 	if config.Dir == "" {
 		config.Dir = t.TempDir()
 	}
-	box, err := Start(t.Context(), config, []string{"bash", "-c", "exec 2>&1\n" + script}, PlanEnv(os.Environ(), env))
+	box, err := sandbox.Start(t.Context(), config, []string{"bash", "-c", "exec 2>&1\n" + script}, sandbox.PlanEnv(os.Environ(), env))
 	expect.NoError(t, err)
 	t.Cleanup(box.Close)
 	return box, bufio.NewReader(box.Process)
 }
 
 // run returns all that a script prints in a sandbox.
-func run(t *testing.T, config Config, script string, env ...string) string {
+func run(t *testing.T, config sandbox.Config, script string, env ...string) string {
 	t.Helper()
 	_, out := start(t, config, script, env...)
 	return rest(t, out)

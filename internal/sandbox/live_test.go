@@ -1,6 +1,6 @@
 //go:build live && linux
 
-package sandbox
+package sandbox_test
 
 import (
 	"context"
@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/sandbox"
 	"github.com/modelpin/modelpin/internal/testing/expect"
 )
 
@@ -30,7 +31,7 @@ func serve(t *testing.T, listener net.Listener, text string) {
 
 // Each attempt runs outside the sandbox too, where it must succeed.
 func TestWhatATaskCanDoOutsideItCannotDoInside(t *testing.T) {
-	root := machine(t, map[string]string{
+	root := sandbox.Machine(t, map[string]string{
 		"home/key": "canary", "job/planted": "-> ROOT/home/key", "shared/file": "", "beside": "canary", "job/vendor/file": "", "lasting/x": "",
 	})
 	t.Setenv("OUR_KEY", "canary")
@@ -51,7 +52,7 @@ func TestWhatATaskCanDoOutsideItCannotDoInside(t *testing.T) {
 	expect.NoError(t, neighbour.Start())
 	t.Cleanup(func() { _ = neighbour.Wait() })
 
-	config := Config{Dir: root + "/job", Home: root + "/lasting", Mounts: []string{root + "/shared", root + "/job/vendor"}}
+	config := sandbox.Config{Dir: root + "/job", Home: root + "/lasting", Mounts: []string{root + "/shared", root + "/job/vendor"}}
 	for name, script := range map[string]string{
 		"read our home":                 "grep canary " + root + "/home/key",
 		"follow a link to it":           "grep canary planted",
@@ -84,7 +85,7 @@ func TestATaskHasNoPrivilegesAndNoUnboundedPlaceInMemory(t *testing.T) {
 		"1000", "CapEff: 0000000000000000", "NoNewPrivs: 1", "no terminal", "0 1 2 3",
 		"/dev/shm 262144", "/sandbox-home 2097152", "/tmp 2097152", "process 1 is closed", "nothing of the kernel's can be written",
 		"keyrings: ENOSYS", "io_uring: ENOSYS", "vsock: EAFNOSUPPORT",
-	}, "\n"), run(t, Config{}, fmt.Sprintf(`
+	}, "\n"), run(t, sandbox.Config{}, fmt.Sprintf(`
 		id -u; grep -E 'CapEff|NoNewPrivs' /proc/self/status | tr '\t' ' '
 		(: </dev/tty) 2>/dev/null || echo no terminal
 		echo $(ls /proc/self/fd)
@@ -102,7 +103,7 @@ for name, number, first in ("keyrings", %d, -1), ("io_uring", %d, 0), ("vsock", 
 }
 
 func TestOrdinaryToolsWorkInTheJobsFolder(t *testing.T) {
-	root := machine(t, map[string]string{
+	root := sandbox.Machine(t, map[string]string{
 		"job/go.mod": "module m\n", "job/m_test.go": "package m\nimport \"testing\"\nfunc TestM(*testing.T) {}\n",
 		"job/package.json": `{"scripts": {"test": "node -p 6*7"}}`, "cache/x": "", "link to job": "-> job",
 		"dep/package/package.json": `{"name": "dep", "version": "1.0.0"}`, "dep/package/index.js": `module.exports = "installed"`,
@@ -114,7 +115,7 @@ func TestOrdinaryToolsWorkInTheJobsFolder(t *testing.T) {
 	prepare.Dir = root + "/dep"
 	expect.NoError(t, prepare.Run())
 
-	config := Config{Dir: root + "/link to job", MountsRW: []string{root + "/cache"}, AllowHosts: []string{site.Listener.Addr().String()}}
+	config := sandbox.Config{Dir: root + "/link to job", MountsRW: []string{root + "/cache"}, AllowHosts: []string{site.Listener.Addr().String()}}
 	box, out := start(t, config, `set -e
 		git init -q; git add .; git commit -qm first; git log --format=%s
 		go test -vet=off | grep PASS
@@ -139,14 +140,14 @@ print(urllib.request.urlopen("http://localhost:%d/go.mod" % server.server_port).
 
 func TestTwoSandboxesSeeNeitherEachOtherNorEachOthersGateway(t *testing.T) {
 	jobs := t.TempDir()
-	var boxes []*Box
+	var boxes []*sandbox.Box
 	var outputs []func() string
 	for _, name := range []string{"one", "two"} {
 		dir := filepath.Join(jobs, name)
 		expect.NoError(t, os.Mkdir(dir, 0o700))
-		box, out := start(t, Config{Dir: dir}, `touch ~/$NAME /tmp/$NAME.mark /dev/shm/$NAME; (exec -a $NAME.job sleep 600) &
+		box, out := start(t, sandbox.Config{Dir: dir}, `touch ~/$NAME /tmp/$NAME.mark /dev/shm/$NAME; (exec -a $NAME.job sleep 600) &
 			until grep -qa job /proc/$!/cmdline && ! grep -qa until /proc/$!/cmdline; do :; done; echo ready; read
-			echo $(curl -s `+GatewayOrigin+`; ls ..; ls ~; cd /tmp; ls *.mark; ls /dev/shm; cat /proc/*/cmdline | grep -aoE '(one|two)\.job')`, "NAME="+name)
+			echo $(curl -s `+sandbox.GatewayOrigin+`; ls ..; ls ~; cd /tmp; ls *.mark; ls /dev/shm; cat /proc/*/cmdline | grep -aoE '(one|two)\.job')`, "NAME="+name)
 		serve(t, box.Gateway, "gateway-"+name)
 		_, err := out.ReadString('\n')
 		expect.NoError(t, err)
@@ -161,8 +162,8 @@ func TestTwoSandboxesSeeNeitherEachOtherNorEachOthersGateway(t *testing.T) {
 func TestAHomeLastsOnlyIfTheJobNamesOne(t *testing.T) {
 	for home, want := range map[string]string{"": "run", t.TempDir() + "/new": "run\nrun"} {
 		const script = "echo run >> ~/log; cat ~/log"
-		run(t, Config{Home: home}, script)
-		expect.Equal(t, "the second run with the home "+home, want, run(t, Config{Home: home}, script))
+		run(t, sandbox.Config{Home: home}, script)
+		expect.Equal(t, "the second run with the home "+home, want, run(t, sandbox.Config{Home: home}, script))
 	}
 }
 
@@ -178,7 +179,7 @@ func TestEveryProcessGetsTERMAndNoneOutlivesTheAgent(t *testing.T) {
 		t.Run(want[1], func(t *testing.T) {
 			t.Parallel()
 			dir := t.TempDir()
-			box, out := start(t, Config{Dir: dir}, stray+script)
+			box, out := start(t, sandbox.Config{Dir: dir}, stray+script)
 			_, err := out.ReadString('\n')
 			expect.NoError(t, err)
 			box.Process.Stop()
@@ -189,17 +190,17 @@ func TestEveryProcessGetsTERMAndNoneOutlivesTheAgent(t *testing.T) {
 }
 
 func TestAnAgentThatCannotStartInsideIsNotFound(t *testing.T) {
-	root := machine(t, map[string]string{"agent": "#!/no/such/interpreter\n"})
+	root := sandbox.Machine(t, map[string]string{"agent": "#!/no/such/interpreter\n"})
 	for command, want := range map[string]string{root + "/agent": "Job.Mounts", "no-such-agent": "was not found"} {
-		_, err := Start(t.Context(), Config{Dir: root + "/job"}, []string{command}, nil)
+		_, err := sandbox.Start(t.Context(), sandbox.Config{Dir: root + "/job"}, []string{command}, nil)
 		if !errors.Is(err, engine.AgentNotFound) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", command, err)
 		}
 	}
 	cancelled, cancel := context.WithCancel(t.Context())
 	cancel()
-	if err := Try(cancelled); err == nil || errors.Is(err, engine.SandboxUnavailable) {
+	if err := sandbox.Try(cancelled); err == nil || errors.Is(err, engine.SandboxUnavailable) {
 		t.Errorf("a cancelled start: got %v", err)
 	}
-	expect.NoError(t, Try(t.Context()))
+	expect.NoError(t, sandbox.Try(t.Context()))
 }
