@@ -40,7 +40,9 @@ func Settle(profile, home, url string) ([]string, error) {
 		env = []string{"STANDIN_KEY=" + Key}
 		files = map[string]string{".qwen/settings.json": fmt.Sprintf(qwenSettings, url+"/v1")}
 	default:
-		return nil, fmt.Errorf("the stand-in cannot set up a user of the profile %q", profile)
+		if env, files = otherUser(profile, url); env == nil {
+			return nil, fmt.Errorf("the stand-in cannot set up a user of the profile %q", profile)
+		}
 	}
 	return append(env, "HOME="+home), WriteFiles(home, files)
 }

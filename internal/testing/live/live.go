@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/modelpin/modelpin/internal/sealed"
@@ -52,7 +53,9 @@ func run(m *testing.M, commands []string) (int, error) {
 			return 0, fmt.Errorf("%w: %s", err, out)
 		}
 	}
-	path := filepath.Join(tools, "node", "bin") + string(filepath.ListSeparator) + os.Getenv("PATH")
+	// pi-acp starts pi from PATH.
+	folders := []string{filepath.Join(tools, "node", "bin"), filepath.Join(tools, "pi", "node_modules", ".bin"), os.Getenv("PATH")}
+	path := strings.Join(folders, string(filepath.ListSeparator))
 	return sealed.Run(ctx, os.Args[1:], []string{toolsVariable + "=" + tools, binariesVariable + "=" + binaries, "PATH=" + path}, os.Stdout, os.Stderr)
 }
 

@@ -55,6 +55,8 @@ type Setup struct {
 	Prepare func(*standin.Provider)
 	// AuthMethods are those that a client of the agent alone would sign in with.
 	AuthMethods []string
+	// Mode is the one that a client of the agent alone selects, to match the one that hardening does.
+	Mode string
 	// Flags are further flags of acpprobe run. It has --permissions all unless they say otherwise.
 	Flags []string
 
@@ -156,7 +158,7 @@ func (s Setup) runAlone(t *testing.T, run *Run) error {
 	ctx, cancel := context.WithTimeout(t.Context(), jobTimeout)
 	defer cancel()
 	agent, err := driver.Start(ctx, driver.Command{Args: s.Adapter.Profile(t).Command, Dir: run.Dir, Env: s.Env,
-		Dialect: driver.Dialect{AuthMethods: s.AuthMethods}})
+		Dialect: driver.Dialect{AuthMethods: s.AuthMethods, Mode: s.Mode}})
 	if err != nil {
 		return err
 	}
