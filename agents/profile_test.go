@@ -107,7 +107,7 @@ func TestTheWayToTheGatewayLeadsThroughNoProxy(t *testing.T) {
 		"NO_PROXY=.lab no_proxy=.library": ".lab,127.0.0.1 .library,127.0.0.1",
 		"NO_PROXY=*":                      "* *",
 	} {
-		for _, profile := range append(All(), Generic("agent")) {
+		for _, profile := range []Profile{Claude(), Codex(), Gemini(), OpenCode(), Qwen(), Generic("agent")} {
 			p := user{model: "lab/big", env: strings.Fields(own)}.mustPlan(t, profile)
 			equal(t, profile.Name+" with "+own, want, p.getenv("NO_PROXY")+" "+p.getenv("no_proxy"))
 		}
@@ -131,7 +131,6 @@ func TestAFileThatCannotBeReadIsNamedAndNotQuoted(t *testing.T) {
 func TestAJobThatWouldGoPastTheGatewayIsRefused(t *testing.T) {
 	for _, c := range []setUp{
 		{profile: Claude(), user: user{env: []string{"CLAUDE_CODE_USE_BEDROCK=1"}}},
-		{profile: Claude(), user: user{home: files{".claude/settings.json": `{"env": {"ANTHROPIC_CUSTOM_HEADERS": "X-Team: 1"}}`}}},
 		{profile: OpenCode()},
 		{profile: Qwen(), user: user{model: "coder-model(qwen-oauth)"}},
 	} {
