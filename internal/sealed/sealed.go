@@ -14,10 +14,11 @@ import (
 	"time"
 )
 
-const marker = "MODELPIN_SEALED"
+// Variable is set in a sealed process.
+const Variable = "MODELPIN_SEALED"
 
 // Inside reports whether this process was started by Run, or by one that was.
-func Inside() bool { return os.Getenv(marker) != "" }
+func Inside() bool { return os.Getenv(Variable) != "" }
 
 // Run runs this same program again with args, sealed, and returns its exit status. It gets PATH and
 // env, and must call Enter before it uses the network.
@@ -32,7 +33,7 @@ func Run(ctx context.Context, args, env []string, stdout, stderr io.Writer) (sta
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(home)) }()
 	cmd := exec.CommandContext(ctx, self, args...)
-	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, marker + "=1"}, env...)
+	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, Variable + "=1"}, env...)
 	cmd.Stdout, cmd.Stderr = stdout, stderr
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, 15*time.Second
 	if cmd.SysProcAttr, err = namespaces(); err == nil {

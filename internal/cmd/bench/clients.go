@@ -14,6 +14,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 )
 
 //go:embed client.mjs
@@ -22,7 +23,7 @@ var sdkClient []byte
 // client is a program that runs a load on the model beta.
 type client struct {
 	name, version string
-	args          func(prompt string) []string
+	args          func(load) []string
 	// check fails if the output shows that a part of the work was skipped.
 	check func(output []byte, l load) error
 }
@@ -44,17 +45,36 @@ func setUp(dir, tools string) (all [clientCount]client, err error) {
 	if err := errors.Join(sdkErr, acpxErr); err != nil {
 		return all, fmt.Errorf("%w; run scripts/install-adapters", err)
 	}
-	all[ours] = client{"acpprobe", "", func(prompt string) []string {
-		return append([]string{filepath.Join(dir, "acpprobe"), "run", "--model", "beta", "--json", prompt, "--"}, agent()...)
+	all[ours] = client{"acpprobe", "", func(l load) []string {
+		args := []string{filepath.Join(dir, "acpprobe"), "run", "--model", "beta", "--json"}
+		if l.sandboxed {
+			args = append(args, "--sandbox")
+		}
+		return slices.Concat(args, []string{l.prompt(), "--"}, agent())
 	}, checkReceipt}
-	all[sdk] = client{"TypeScript SDK", sdkVersion, func(prompt string) []string {
-		return append([]string{node, script, "beta", prompt}, agent()...)
+	all[sdk] = client{"TypeScript SDK", sdkVersion, func(l load) []string {
+		return append([]string{node, script, "beta", l.prompt()}, agent()...)
 	}, func(output []byte, l load) error { return checkEnd(output, fmt.Sprint(l.replyLength(), " ", granted)) }}
-	all[acpx] = client{"acpx", acpxVersion, func(prompt string) []string {
+	all[acpx] = client{"acpx", acpxVersion, func(l load) []string {
 		return []string{node, filepath.Join(acpxModules, ".bin", "acpx"), "--agent", quoted(agent()),
-			"--model", "beta", "--approve-all", "--format", "quiet", "exec", prompt}
+			"--model", "beta", "--approve-all", "--format", "quiet", "exec", l.prompt()}
 	}, func(output []byte, _ load) error { return checkEnd(output, granted) }}
 	return all, errors.Join(os.WriteFile(script, sdkClient, 0o600), os.Symlink(sdkModules, filepath.Join(dir, "node_modules")))
+}
+
+// setUpSandboxRuntime returns Anthropic's sandbox, which is no ACP client. It only runs one command, whatever the load.
+func setUpSandboxRuntime(dir, tools string) (client, error) {
+	const name = "@anthropic-ai/sandbox-runtime"
+	modules, settings := filepath.Join(tools, "srt", "node_modules"), filepath.Join(dir, "srt.json")
+	version, err := packageVersion(modules, name)
+	if err != nil {
+		return client{}, fmt.Errorf("%w; run scripts/install-adapters", err)
+	}
+	return client{name, version, func(load) []string {
+			return []string{nodeIn(tools), filepath.Join(modules, ".bin", "srt"), "--settings", settings, "echo", "ran"}
+		}, func(output []byte, _ load) error { return checkEnd(output, "ran") }},
+		os.WriteFile(settings, []byte(`{"network": {"allowedDomains": [], "deniedDomains": []},
+			"filesystem": {"denyRead": [], "allowWrite": ["."], "denyWrite": []}}`), 0o600)
 }
 
 func packageVersion(modules, name string) (string, error) {
@@ -67,15 +87,15 @@ func packageVersion(modules, name string) (string, error) {
 }
 
 // run measures one job in dir, and checks that it was done in full.
-func (c client) run(ctx context.Context, dir string, l load) (cost, error) {
+func (c client) run(ctx context.Context, dir string, env []string, l load) (cost, error) {
 	stdout, err := os.Create(filepath.Join(dir, "stdout"))
 	if err != nil {
 		return cost{}, err
 	}
 	defer func() { _ = stdout.Close() }()
-	args := c.args(l.prompt())
+	args := c.args(l)
 	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, stdout, os.Stderr
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = dir, env, stdout, os.Stderr
 	took, err := measure(cmd)
 	output, unread := os.ReadFile(stdout.Name())
 	if err = errors.Join(err, unread); err == nil {
@@ -99,7 +119,11 @@ func checkReceipt(output []byte, l load) error {
 	for piece := range l.reply {
 		_, _ = io.WriteString(hash, piece)
 	}
-	for _, member := range []string{`"outcome":"completed"`, `"bound":{"model":"beta"}`, fmt.Sprintf(`"text_sha256":"%x"`, hash.Sum(nil))} {
+	members := []string{`"outcome":"completed"`, `"bound":{"model":"beta"}`, fmt.Sprintf(`"text_sha256":"%x"`, hash.Sum(nil))}
+	if l.sandboxed {
+		members = append(members, `"evidence":"enforced"`, `"kind":"bubblewrap"`)
+	}
+	for _, member := range members {
 		if !bytes.Contains(output, []byte(member)) {
 			return fmt.Errorf("the receipt lacks %s", member)
 		}

@@ -16,15 +16,18 @@ type load struct {
 	// whole says that the job is judged by its wall time beside acpx. The others are judged by their
 	// CPU time beside the SDK, and acpprobe also runs them at ten times the size.
 	whole bool
-	limit float64 // zero where the load is only shown
+	// sandboxed says that acpprobe runs the job with --sandbox. Its peers have no such thing, and run it as it is.
+	sandboxed bool
+	limit     float64
 }
 
 var loads = []load{
-	{"one whole job", scripted.Step{Fill: 40, Repeat: 1}, true, 0.04},
-	{"200,000 small updates", scripted.Step{Fill: 40, Repeat: 200_000}, false, 0.15},
-	{"2,000 updates of 64 KB", scripted.Step{Fill: 64_000, Repeat: 2_000}, false, 0.8},
-	{"20,000 agent requests", scripted.Step{Call: "session/request_permission", Repeat: 20_000}, false, 0.9},
-	{"50,000 tool updates", scripted.Step{Update: toolUpdate, Repeat: 50_000}, false, 0},
+	{name: "one whole job", step: scripted.Step{Fill: 40, Repeat: 1}, whole: true, limit: 0.02},
+	{name: "one whole job with a model request, in the sandbox", step: scripted.Step{Fetch: "beta", Repeat: 1}, whole: true, sandboxed: true, limit: 0.05},
+	{name: "200,000 small updates", step: scripted.Step{Fill: 40, Repeat: 200_000}, limit: 0.05},
+	{name: "2,000 updates of 64 KB", step: scripted.Step{Fill: 64_000, Repeat: 2_000}, limit: 0.4},
+	{name: "20,000 agent requests", step: scripted.Step{Call: "session/request_permission", Repeat: 20_000}, limit: 0.45},
+	{name: "50,000 tool updates", step: scripted.Step{Update: toolUpdate, Repeat: 50_000}, limit: 0.1},
 }
 
 const (
@@ -41,11 +44,19 @@ func (l load) times(factor int) load {
 
 func (l load) prompt() string { return scripted.Prompt(l.step, scripted.Step{Ask: "read"}) }
 
-func (l load) replyLength() int { return l.step.Fill*l.step.Repeat + len(granted) }
+// chunk returns what the agent says at each step.
+func (l load) chunk() string {
+	if l.step.Fetch != "" {
+		return "200;" // the status of its model request
+	}
+	return scripted.Prose(l.step.Fill)
+}
+
+func (l load) replyLength() int { return len(l.chunk())*l.step.Repeat + len(granted) }
 
 // reply yields the text that a client must have received, in pieces.
 func (l load) reply(yield func(string) bool) {
-	chunk := scripted.Prose(l.step.Fill)
+	chunk := l.chunk()
 	for range l.step.Repeat {
 		if !yield(chunk) {
 			return

@@ -19,12 +19,14 @@ import (
 	"strings"
 
 	"github.com/modelpin/modelpin/internal/sealed"
+	"github.com/modelpin/modelpin/internal/standin"
 	"github.com/modelpin/modelpin/internal/testing/scripted"
 )
 
 var (
 	runs = flag.Int("runs", 5, "take the median of this many runs, and of five times as many for the whole job")
 	dry  = flag.Bool("n", false, "print the figures, and leave the docs as they are")
+	only = flag.String("only", "", "measure only the loads whose names hold this `text`, and leave the docs as they are")
 )
 
 // What the sealed process is told.
@@ -100,14 +102,29 @@ func compare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	sandboxRuntime, err := setUpSandboxRuntime(dir, tools)
+	if err != nil {
+		return err
+	}
+	provider, err := standin.Start(nil)
+	if err != nil {
+		return err
+	}
+	defer provider.Close()
+	env := append(os.Environ(), "ANTHROPIC_BASE_URL="+provider.URL(), "ANTHROPIC_API_KEY="+standin.Key,
+		"PATH="+os.Getenv("PATH")+":"+filepath.Join(tools, "srt-needs", "bin"))
 	node, err := exec.CommandContext(ctx, nodeIn(tools), "--version").Output()
 	if err != nil {
 		return err
 	}
-	r := report{clients: clients, runs: *runs, machine: machine(strings.TrimSpace(string(node))), embeddedKiB: os.Getenv(embeddedVariable)}
+	r := report{clients: clients, sandboxRuntime: sandboxRuntime, runs: *runs,
+		machine: machine(strings.TrimSpace(string(node))), embeddedKiB: os.Getenv(embeddedVariable)}
 	for _, l := range loads {
+		if !strings.Contains(l.name, *only) {
+			continue
+		}
 		fmt.Fprintln(os.Stderr, "measuring", l.name)
-		measured, err := race(ctx, dir, clients, l)
+		measured, err := r.race(ctx, dir, env, l)
 		if err != nil {
 			return err
 		}
@@ -115,14 +132,14 @@ func compare(ctx context.Context) error {
 	}
 	figures, missed := r.figures()
 	fmt.Print(figures)
-	if *dry {
+	if *dry || *only != "" {
 		return missed
 	}
 	return errors.Join(missed, publish(figures, r.chart()))
 }
 
 // race has the clients take turns, so that a busy spell of the machine falls on them all.
-func race(ctx context.Context, dir string, clients [clientCount]client, l load) (row, error) {
+func (r report) race(ctx context.Context, dir string, env []string, l load) (row, error) {
 	type entry struct {
 		client
 		load  load
@@ -131,17 +148,20 @@ func race(ctx context.Context, dir string, clients [clientCount]client, l load) 
 	}
 	result, rounds := row{load: l}, *runs
 	var entries []*entry
-	for i, c := range clients {
+	for i, c := range r.clients {
 		entries = append(entries, &entry{client: c, load: l, into: &result.costs[i]})
+	}
+	if l.sandboxed {
+		entries = append(entries, &entry{client: r.sandboxRuntime, load: l, into: &result.sandboxRuntime})
 	}
 	if l.whole {
 		rounds *= 5
 	} else {
-		entries = append(entries, &entry{client: clients[ours], load: l.times(10), into: &result.tenfold})
+		entries = append(entries, &entry{client: r.clients[ours], load: l.times(10), into: &result.tenfold})
 	}
 	for range rounds {
 		for _, e := range entries {
-			took, err := e.run(ctx, dir, e.load)
+			took, err := e.run(ctx, dir, env, e.load)
 			if err != nil {
 				return row{}, err
 			}

@@ -23,18 +23,20 @@ const (
 )
 
 type report struct {
-	clients     [clientCount]client
-	runs        int
-	machine     string
-	embeddedKiB string
-	rows        []row
+	clients        [clientCount]client
+	sandboxRuntime client
+	runs           int
+	machine        string
+	embeddedKiB    string
+	rows           []row
 }
 
 // row is the medians of one load.
 type row struct {
 	load
-	costs   [clientCount]cost
-	tenfold cost // acpprobe's
+	costs          [clientCount]cost
+	tenfold        cost // acpprobe's
+	sandboxRuntime cost // of one command, beside a sandboxed load
 }
 
 // judged returns the measure by which the load is judged, for one client.
@@ -68,17 +70,20 @@ func (r report) figures() (markdown string, missed error) {
 		missed = errors.Join(missed, fmt.Errorf("%s: %s is past its limit", of.name, figure))
 		return "**" + figure + ", past the limit**"
 	}
-	fmt.Fprintf(&out, "\nMedians of %d runs (%d for the whole job) on %s.\n", r.runs, 5*r.runs, r.machine)
+	fmt.Fprintf(&out, "\nMedians of %d runs (%d for a whole job) on %s.\n", r.runs, 5*r.runs, r.machine)
 
 	head("Time", r.title(ours), r.title(sdk), r.title(acpx), "acpprobe's share", "Limit")
 	for _, row := range r.rows {
 		measure, peer := row.terms()
-		share, limit := float64(row.judged(ours))/float64(row.judged(peer)), "none"
-		if row.limit > 0 {
-			limit = fmt.Sprint(row.limit)
-		}
+		share := float64(row.judged(ours)) / float64(row.judged(peer))
 		line(row.name+", "+measure, millis(row.judged(ours)), millis(row.judged(sdk)), millis(row.judged(acpx)),
-			hold(row.limit == 0 || share <= row.limit, row, fmt.Sprintf("%.3f of %s", share, r.clients[peer].name)), limit)
+			hold(share <= row.limit, row, fmt.Sprintf("%.3f of %s", share, r.clients[peer].name)), fmt.Sprint(row.limit))
+	}
+	for _, row := range r.rows {
+		if row.sandboxed {
+			fmt.Fprintf(&out, "\nOnly acpprobe has a sandbox and a gateway in the sandbox's row. `%s` %s takes %s to run `echo` in its own sandbox.\n",
+				r.sandboxRuntime.name, r.sandboxRuntime.version, millis(row.sandboxRuntime.wall))
+		}
 	}
 
 	head("Peak memory", r.title(ours), r.title(sdk), r.title(acpx))

@@ -19,16 +19,16 @@ func TestEachLimitThatIsMissedFailsTheRun(t *testing.T) {
 	const ms = time.Millisecond
 	for want, change := range map[string]func(whole, flood *row){
 		"":              func(_, _ *row) {},
-		"0.041 of acpx": func(whole, _ *row) { whole.costs[ours].wall = 41 * ms },
-		"0.151 of SDK":  func(_, flood *row) { flood.costs[ours].cpu = 151 * ms },
+		"0.021 of acpx": func(whole, _ *row) { whole.costs[ours].wall = 21 * ms },
+		"0.051 of SDK":  func(_, flood *row) { flood.costs[ours].cpu = 51 * ms },
 		"33.0 MiB":      func(whole, _ *row) { whole.costs[ours].peakKiB = 33 << 10 },
-		"12.1 times":    func(_, flood *row) { flood.tenfold.cpu = 1210 * ms },
+		"12.1 times":    func(_, flood *row) { flood.tenfold.cpu = 484 * ms },
 		"22.0 MiB":      func(_, flood *row) { flood.tenfold.peakKiB = 22 << 10 },
 	} {
-		costs := [clientCount]cost{ours: {10 * ms, 100 * ms, 20 << 10}, sdk: {300 * ms, 1000 * ms, 1}, acpx: {1000 * ms, 9000 * ms, 1}}
+		costs := [clientCount]cost{ours: {10 * ms, 40 * ms, 20 << 10}, sdk: {300 * ms, 1000 * ms, 1}, acpx: {1000 * ms, 9000 * ms, 1}}
 		r := report{
 			clients: [clientCount]client{sdk: {name: "SDK"}, acpx: {name: "acpx"}},
-			rows:    []row{{load: loads[0], costs: costs}, {loads[1], costs, cost{cpu: 1000 * ms, peakKiB: 20 << 10}}},
+			rows:    []row{{load: loads[0], costs: costs}, {load: loads[2], costs: costs, tenfold: cost{cpu: 400 * ms, peakKiB: 20 << 10}}},
 		}
 		change(&r.rows[0], &r.rows[1])
 		figures, missed := r.figures()
@@ -65,5 +65,16 @@ func TestPublishingReplacesOnlyTheFigures(t *testing.T) {
 		if diff := cmp.Diff(after, string(got)); diff != "" || (err != nil) != (before == after) {
 			t.Errorf("%v\n%s", err, diff)
 		}
+	}
+}
+
+func TestAJobThatRanWithoutTheSandboxIsNotMeasuredAsOneInIt(t *testing.T) {
+	l := load{step: scripted.Step{Fetch: "beta", Repeat: 1}, sandboxed: true}
+	receipt := fmt.Appendf(nil, `{"outcome":"completed","evidence":"enforced","bound":{"model":"beta"},"text_sha256":"%x"`, sha256.Sum256([]byte("200;"+granted)))
+	if checkReceipt(receipt, l) == nil {
+		t.Error("a receipt with no sandbox passes")
+	}
+	if err := checkReceipt(append(receipt, `,"sandbox":{"kind":"bubblewrap"}}`...), l); err != nil {
+		t.Error(err)
 	}
 }
