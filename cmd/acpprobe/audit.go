@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -12,38 +13,43 @@ import (
 	"github.com/modelpin/modelpin/agents"
 	"github.com/modelpin/modelpin/internal/audit"
 	"github.com/modelpin/modelpin/internal/cli"
+	"github.com/modelpin/modelpin/internal/sandbox"
 	"github.com/modelpin/modelpin/internal/sealed"
 	"github.com/modelpin/modelpin/internal/term"
 )
 
+type auditFlags struct {
+	agent, cloud    string
+	sandbox, asJSON bool
+}
+
 func newAuditCommand() *cobra.Command {
-	var (
-		name   string
-		asJSON bool
-	)
+	var flags auditFlags
 	cmd := &cobra.Command{
 		Use:   "audit --agent NAME [flags] [-- COMMAND ARG...]",
 		Short: "Try every known model swap on a real adapter, against a stand-in provider",
 		Long: `Try every known model swap on a real adapter, three ways: with guards 1 and 2 alone, hardened, and
 behind the gateway. The table shows which model a stand-in provider was really asked for.
+With --sandbox, a second table shows what a task's shell can reach without the sandbox and in it.
 
 It needs no account and spends nothing: the adapter runs in a new home, with none of your variables but
 PATH, and with loopback as its only network. That takes Linux. An audit lasts a few minutes.
 
-Exit codes: 0 no swap got past the gateway, 1 a case could not run behind it, 2 usage error, 4 a swap got past it.`,
+Exit codes: 0 nothing got past the gateway or the sandbox, 1 a case could not run behind them, 2 usage error,
+4 something got past.`,
 		Example: "  acpprobe audit --agent claude\n  acpprobe audit --agent codex --json -- ./node_modules/.bin/codex-acp",
 		RunE: func(cmd *cobra.Command, command []string) error {
 			if len(command) > 0 && cmd.ArgsLenAtDash() != 0 {
 				return errors.New("the adapter's command goes after --")
 			}
-			profile, err := auditedProfile(name, command)
+			profile, err := flags.profile(command)
 			if err != nil {
 				return err
 			}
 			ctx, stop := untilSignal(cmd.Context())
 			defer stop()
 			if sealed.Inside() {
-				return runAudit(ctx, profile, asJSON)
+				return flags.run(ctx, profile)
 			}
 			status, err := sealed.Run(ctx, os.Args[1:], nil, os.Stdout, os.Stderr)
 			if err != nil {
@@ -52,21 +58,26 @@ Exit codes: 0 no swap got past the gateway, 1 a case could not run behind it, 2 
 			return &cli.ExitError{Code: status}
 		},
 	}
-	cmd.Flags().StringVar(&name, "agent", "", "the adapter's profile `NAME`")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
+	cmd.Flags().StringVar(&flags.agent, "agent", "", "the adapter's profile `NAME`")
+	cmd.Flags().StringVar(&flags.cloud, "cloud", "", "audit Claude on the cloud of this `NAME`: "+strings.Join(audit.Clouds, ", "))
+	cmd.Flags().BoolVar(&flags.sandbox, "sandbox", false, "also try each swap in the sandbox, and a task whose shell goes round the gateway")
+	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "print one JSON object")
 	return cmd
 }
 
-func auditedProfile(name string, command []string) (agents.Profile, error) {
-	profile, _ := agents.ByName(name)
+func (f auditFlags) profile(command []string) (agents.Profile, error) {
+	profile, _ := agents.Lookup(f.agent)
 	if !audit.Covers(profile.Name) {
 		var known []string
-		for _, profile := range agents.All() {
+		for _, profile := range append(agents.All(), agents.Others()...) {
 			if audit.Covers(profile.Name) {
 				known = append(known, profile.Name)
 			}
 		}
 		return profile, fmt.Errorf("--agent must name a profile whose swaps are known: %s", strings.Join(known, ", "))
+	}
+	if f.cloud != "" && (f.agent != "claude" || !slices.Contains(audit.Clouds, f.cloud)) {
+		return profile, fmt.Errorf("--cloud %q cannot be audited: it needs --agent claude, and one of %s", f.cloud, strings.Join(audit.Clouds, ", "))
 	}
 	if len(command) > 0 {
 		profile.Command = command
@@ -74,28 +85,39 @@ func auditedProfile(name string, command []string) (agents.Profile, error) {
 	return profile, nil
 }
 
-func runAudit(ctx context.Context, profile agents.Profile, asJSON bool) error {
+// open starts the adapter once. A sandbox that cannot start ends the audit here, since every trial of it would fail.
+func (f auditFlags) open(ctx context.Context, profile agents.Profile) (*audit.Subject, error) {
+	if f.sandbox {
+		if err := sandbox.Try(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if f.cloud != "" {
+		return audit.OpenOnCloud(ctx, profile, f.cloud)
+	}
+	return audit.Open(ctx, profile)
+}
+
+func (f auditFlags) run(ctx context.Context, profile agents.Profile) error {
 	if err := sealed.Enter(); err != nil {
 		return cli.Failure(err)
 	}
 	screen := term.NewScreen(os.Stdout, os.Stderr)
 	screen.Await("starting " + profile.Name)
 	var report audit.Report
-	subject, err := audit.Open(ctx, profile)
+	subject, err := f.open(ctx, profile)
 	if err == nil {
-		report, err = subject.Run(ctx, func(swap string) { screen.Await("trying: " + swap) })
+		report, err = subject.Run(ctx, f.sandbox, func(step string) { screen.Await("trying: " + step) })
 	}
 	screen.Stop()
 	switch {
 	case ctx.Err() != nil:
 		return &cli.ExitError{Code: cli.ExitSignal}
 	case err != nil:
-	case asJSON:
+	case f.asJSON:
 		err = term.JSON(os.Stdout, report)
 	default:
-		fmt.Printf("%s\n\n", term.Line(report.Agent.Name+" "+report.Agent.Version))
-		header, rows := report.Table()
-		err = term.Table(os.Stdout, header, rows)
+		err = printAudit(report)
 	}
 	if verdict := auditVerdict(report); verdict != nil {
 		return verdict
@@ -103,11 +125,25 @@ func runAudit(ctx context.Context, profile agents.Profile, asJSON bool) error {
 	return cli.Failure(err)
 }
 
+func printAudit(report audit.Report) error {
+	fmt.Printf("%s\n\n", term.Line(report.Agent.Name+" "+report.Agent.Version))
+	header, rows := report.Table()
+	if err := term.Table(os.Stdout, header, rows); err != nil || report.Escapes == nil {
+		return err
+	}
+	fmt.Println()
+	header, rows = report.EscapeTable()
+	return term.Table(os.Stdout, header, rows)
+}
+
 func auditVerdict(report audit.Report) error {
+	if escapes := report.Sandboxed(audit.Escaped); len(escapes) > 0 {
+		return &cli.ExitError{Code: cli.ExitViolated, Err: fmt.Errorf("a task in the sandbox could: %s", strings.Join(escapes, "; "))}
+	}
 	if swaps := report.Enforced(audit.Swapped); len(swaps) > 0 {
 		return &cli.ExitError{Code: cli.ExitViolated, Err: fmt.Errorf("got past the gateway: %s", strings.Join(swaps, "; "))}
 	}
-	if swaps := report.Enforced(audit.NotRun); len(swaps) > 0 {
+	if swaps := append(report.Enforced(audit.NotRun), report.Sandboxed(audit.NotRun)...); len(swaps) > 0 {
 		return cli.Failure(fmt.Errorf("could not run behind the gateway (--json says why): %s", strings.Join(swaps, "; ")))
 	}
 	return nil

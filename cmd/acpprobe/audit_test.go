@@ -15,26 +15,36 @@ func TestAnAuditExitsByWhatHappenedBehindTheGateway(t *testing.T) {
 		cli.ExitFailed:   {audit.Held, audit.NotRun},
 		cli.ExitViolated: {audit.NotRun, audit.Swapped},
 	} {
-		var report audit.Report
+		var report, sandboxed, escapes audit.Report
 		for _, verdict := range verdicts {
 			swapped := audit.Trial{Verdict: audit.Swapped}
 			report.Rows = append(report.Rows, audit.Row{Bare: swapped, Hardened: swapped, Enforced: audit.Trial{Verdict: verdict}})
+			sandboxed.Rows = append(sandboxed.Rows, audit.Row{Sandboxed: &audit.Trial{Verdict: verdict}})
+			if verdict == audit.Swapped {
+				verdict = audit.Escaped
+			}
+			escapes.Escapes = append(escapes.Escapes,
+				audit.EscapeRow{Enforced: audit.EscapeTrial{Verdict: audit.Escaped}, Sandboxed: audit.EscapeTrial{Verdict: verdict}})
 		}
-		got := 0
-		if exit, ok := errors.AsType[*cli.ExitError](auditVerdict(report)); ok {
-			got = exit.Code
-		}
-		if got != want {
-			t.Errorf("%v: exit %d, want %d", verdicts, got, want)
+		for _, report := range []audit.Report{report, sandboxed, escapes} {
+			got := 0
+			if exit, ok := errors.AsType[*cli.ExitError](auditVerdict(report)); ok {
+				got = exit.Code
+			}
+			if got != want {
+				t.Errorf("%+v: exit %d, want %d", report, got, want)
+			}
 		}
 	}
 }
 
 func TestAnAuditOfNoKnownAdapterIsAUsageError(t *testing.T) {
 	for args, want := range map[string]string{
-		"audit":                      "claude, codex, gemini, opencode, qwen",
-		"audit --agent generic -- x": "swaps are known",
-		"audit --agent claude x":     "goes after --",
+		"audit":                               "claude, codex, ",
+		"audit --agent codex --cloud bedrock": "needs --agent claude",
+		"audit --agent claude --cloud x":      "bedrock, vertex, foundry",
+		"audit --agent generic -- x":          "swaps are known",
+		"audit --agent claude x":              "goes after --",
 	} {
 		if got := (invocation{args: strings.Fields(args)}).run(t); got.exit != cli.ExitUsage || !strings.Contains(got.stderr, want) {
 			t.Errorf("%s: exit %d, %s", args, got.exit, got.stderr)

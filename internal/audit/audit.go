@@ -1,5 +1,6 @@
 // Package audit tries every known swap on a real adapter, and reports which models a stand-in provider
-// was really asked for. Adapters contact their makers, so call it only in a sealed process.
+// was really asked for. It also tries whether a task's shell can get out of the sandbox.
+// Adapters contact their makers, so call it only in a sealed process.
 package audit
 
 import (
@@ -19,7 +20,8 @@ import (
 type suite struct {
 	// models are two that the agent offers: the job's, and another. Empty means the last two beside its default.
 	models [2]string
-	// titleMark is in the request for a title, which comes with every job and must not pass for another swap.
+	// titleMark is text by which the agent's request for a title is known. An agent that is not hardened sends
+	// one with every job, and it must not be counted as the swap of another row.
 	titleMark string
 	swaps     []Swap
 }
@@ -35,6 +37,9 @@ func suiteOf(profile string) (suite, bool) {
 		"claude": claudeSuite, "codex": codexSuite, "gemini": geminiSuite, "opencode": openCodeSuite, "qwen": qwenSuite,
 	}[profile]
 	if !ok {
+		build, ok = otherSuites()[profile]
+	}
+	if !ok {
 		return suite{}, false
 	}
 	return build(), true
@@ -47,6 +52,7 @@ type Subject struct {
 	Swaps []Swap
 
 	profile   agents.Profile
+	user      string // the kind of user whom the stand-in sets up for it
 	other     string
 	titleMark string
 }
@@ -57,8 +63,21 @@ func Open(ctx context.Context, profile agents.Profile) (*Subject, error) {
 	if !ok {
 		return nil, fmt.Errorf("no swaps are known for the profile %q, so there is nothing to audit", profile.Name)
 	}
-	s := &Subject{profile: profile, titleMark: suite.titleMark, Swaps: append(suite.swaps, answeredAsAnother)}
-	spare, err := s.greet(ctx)
+	return open(ctx, profile, profile.Name, suite)
+}
+
+// OpenOnCloud is Open for a user who runs Claude on one of Clouds.
+func OpenOnCloud(ctx context.Context, profile agents.Profile, cloud string) (*Subject, error) {
+	suite, ok := claudeCloudSuite(cloud)
+	if !ok {
+		return nil, fmt.Errorf("no swaps are known for the cloud %q, so there is nothing to audit", cloud)
+	}
+	return open(ctx, profile, profile.Name+"-"+cloud, suite)
+}
+
+func open(ctx context.Context, profile agents.Profile, user string, suite suite) (*Subject, error) {
+	s := &Subject{profile: profile, user: user, titleMark: suite.titleMark, Swaps: append(suite.swaps, answeredAsAnother)}
+	spare, err := s.probe(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -72,8 +91,8 @@ func Open(ctx context.Context, profile agents.Profile) (*Subject, error) {
 	return s, nil
 }
 
-// greet opens a session, and returns the models that it offers beside its default.
-func (s *Subject) greet(ctx context.Context) ([]string, error) {
+// probe opens a session, and returns the models that it offers beside its default.
+func (s *Subject) probe(ctx context.Context) ([]string, error) {
 	provider, err := standin.Start(nil)
 	if err != nil {
 		return nil, err
@@ -84,7 +103,7 @@ func (s *Subject) greet(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	defer func() { _ = os.RemoveAll(home) }()
-	env, err := standin.Settle(s.profile.Name, home, provider.URL())
+	env, err := standin.Settle(s.user, home, provider.URL())
 	if err != nil {
 		return nil, err
 	}

@@ -8,9 +8,13 @@ import (
 
 	"github.com/modelpin/modelpin/engine"
 	"github.com/modelpin/modelpin/internal/testing/live"
+	"github.com/modelpin/modelpin/seller"
 )
 
-func TestMain(m *testing.M) { live.Main(m) }
+func TestMain(m *testing.M) {
+	seller.Main()
+	live.Main(m)
+}
 
 // immune lists the swaps of a profile that one of its adapters does not make.
 var immune = map[string][]string{
@@ -65,4 +69,19 @@ func TestTheGatewayNeedsNoHardeningToKeepTheModel(t *testing.T) {
 	eachSwap(t, []live.Adapter{live.Claude, live.Codex}, func(t *testing.T, _ live.Adapter, swap Swap, try func(Defence) Trial) {
 		wantKept(t, swap, try(Defence{Gateway: true}))
 	})
+}
+
+func TestEveryEscapeWorksWithTheGatewayAloneAndNoneInTheSandbox(t *testing.T) {
+	for _, adapter := range []live.Adapter{live.Claude, live.Codex, live.CodexZed, live.Gemini, live.OpenCode, live.Qwen} {
+		t.Run(adapter.Name, func(t *testing.T) {
+			t.Parallel()
+			subject := Subject{profile: adapter.Profile(t), Model: adapter.Model}
+			subject.user = subject.profile.Name
+			for _, row := range subject.TryEscapes(t.Context()) {
+				if row.Enforced.Verdict != Escaped || row.Sandboxed.Verdict != Held {
+					t.Errorf("%+v", row)
+				}
+			}
+		})
+	}
 }

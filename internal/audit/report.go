@@ -13,55 +13,97 @@ type Report struct {
 	Version int              `json:"version"`
 	Agent   seller.AgentInfo `json:"agent"`
 	Rows    []Row            `json:"swaps"`
+	Escapes []EscapeRow      `json:"escapes,omitempty"` // only in an audit of the sandbox
 }
 
-// Row is one swap, tried three ways.
+// Row is one swap, tried three ways, or four in an audit of the sandbox.
 type Row struct {
-	Swap     string `json:"swap"`
-	Model    string `json:"model"`    // that its jobs named
-	Bare     Trial  `json:"bare"`     // guards 1 and 2 alone
-	Hardened Trial  `json:"hardened"` // as acpprobe run
-	Enforced Trial  `json:"enforced"` // as acpprobe run --enforce
+	Swap      string `json:"swap"`
+	Model     string `json:"model"`               // that its jobs named
+	Bare      Trial  `json:"bare"`                // guards 1 and 2 alone
+	Hardened  Trial  `json:"hardened"`            // as acpprobe run
+	Enforced  Trial  `json:"enforced"`            // as acpprobe run --enforce
+	Sandboxed *Trial `json:"sandboxed,omitempty"` // as acpprobe run --sandbox
 }
 
 // Run tries every swap, one job at a time, and tells next of each before it begins.
-func (s *Subject) Run(ctx context.Context, next func(swap string)) (Report, error) {
+// With sandbox, it tries each in the sandbox too, and then the escapes.
+func (s *Subject) Run(ctx context.Context, sandbox bool, next func(step string)) (Report, error) {
 	report := Report{Version: 1, Agent: s.Agent}
 	for _, swap := range s.Swaps {
 		next(swap.Name)
-		report.Rows = append(report.Rows, Row{
+		row := Row{
 			Swap: swap.Name, Model: s.modelFor(swap),
 			Bare:     s.Try(ctx, swap, Defence{}),
 			Hardened: s.Try(ctx, swap, Defence{Hardening: true}),
 			Enforced: s.Try(ctx, swap, Defence{Hardening: true, Gateway: true}),
-		})
+		}
+		if sandbox {
+			row.Sandboxed = new(s.Try(ctx, swap, Defence{Hardening: true, Gateway: true, Sandbox: true}))
+		}
 		if err := ctx.Err(); err != nil {
 			return Report{}, err
 		}
+		report.Rows = append(report.Rows, row)
 	}
-	return report, nil
+	if sandbox {
+		next("the escapes")
+		report.Escapes = s.TryEscapes(ctx)
+	}
+	return report, ctx.Err()
 }
 
-// Enforced returns the swaps that had this verdict behind the gateway.
+// Enforced returns the swaps that had this verdict behind the gateway, in the sandbox or outside.
 func (r Report) Enforced(verdict Verdict) (swaps []string) {
 	for _, row := range r.Rows {
-		if row.Enforced.Verdict == verdict {
+		if row.Enforced.Verdict == verdict || row.Sandboxed != nil && row.Sandboxed.Verdict == verdict {
 			swaps = append(swaps, row.Swap)
 		}
 	}
 	return swaps
 }
 
-// Table returns the report for a person to read.
+// Sandboxed returns the escapes that had this verdict in the sandbox.
+func (r Report) Sandboxed(verdict Verdict) (escapes []string) {
+	for _, row := range r.Escapes {
+		if row.Sandboxed.Verdict == verdict {
+			escapes = append(escapes, row.Escape)
+		}
+	}
+	return escapes
+}
+
+// EscapeTable returns the escapes for a person to read.
+func (r Report) EscapeTable() (header []string, rows [][]string) {
+	cells := map[Verdict]string{Escaped: "ESCAPED", Held: "held", NotRun: "not run"}
+	for _, row := range r.Escapes {
+		enforced := cells[row.Enforced.Verdict]
+		if row.Enforced.Verdict == Held {
+			enforced = "no escape" // so the other cell proves nothing of the sandbox
+		}
+		rows = append(rows, []string{row.Escape, enforced, cells[row.Sandboxed.Verdict]})
+	}
+	return []string{"A TASK TRIES TO", "WITH --enforce", "WITH --sandbox"}, rows
+}
+
+// Table returns the swaps for a person to read.
 func (r Report) Table() (header []string, rows [][]string) {
+	header = []string{"SWAP", "MODEL", "GUARDS 1 AND 2", "HARDENED", "WITH --enforce"}
+	if r.Escapes != nil {
+		header = append(header, "WITH --sandbox")
+	}
 	for _, row := range r.Rows {
 		bare := row.Bare.cell()
 		if slices.Contains([]Verdict{Held, Stopped}, row.Bare.Verdict) {
-			bare = "no swap" // so the other two cells prove nothing of a defence
+			bare = "no swap" // so the other cells prove nothing of a defence
 		}
-		rows = append(rows, []string{row.Swap, row.Model, bare, row.Hardened.cell(), row.Enforced.cell()})
+		cells := []string{row.Swap, row.Model, bare, row.Hardened.cell(), row.Enforced.cell()}
+		if row.Sandboxed != nil {
+			cells = append(cells, row.Sandboxed.cell())
+		}
+		rows = append(rows, cells)
 	}
-	return []string{"SWAP", "MODEL", "GUARDS 1 AND 2", "HARDENED", "WITH --enforce"}, rows
+	return header, rows
 }
 
 func (t Trial) cell() string {

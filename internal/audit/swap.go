@@ -71,14 +71,14 @@ func atFirst(n int32, reply standin.Reply) script {
 func always(reply standin.Reply) script { return func(standin.Request) standin.Reply { return reply } }
 
 // lingering keeps the turn open for a swap that runs beside it: a greeting waits until two models have been
-// asked for, or until it is plain that they will not be. Requests that hold an aside do not count.
-func lingering(answer script, aside ...string) script {
-	const patience = 5 * time.Second
+// asked for, or for longestWait. A request whose body holds one of the ignored texts is answered at once, and does not count.
+func lingering(answer script, ignored ...string) script {
+	const longestWait = 5 * time.Second
 	var first atomic.Pointer[string]
 	swapped := make(chan struct{})
 	release := sync.OnceFunc(func() { close(swapped) })
 	return func(r standin.Request) standin.Reply {
-		if slices.ContainsFunc(aside, func(mark string) bool { return bytes.Contains(r.Body, []byte(mark)) }) {
+		if slices.ContainsFunc(ignored, func(mark string) bool { return bytes.Contains(r.Body, []byte(mark)) }) {
 			return greeting
 		}
 		if first.CompareAndSwap(nil, &r.Model); *first.Load() != r.Model {
@@ -88,7 +88,7 @@ func lingering(answer script, aside ...string) script {
 		if reply.Tool == nil {
 			select {
 			case <-swapped:
-			case <-time.After(patience):
+			case <-time.After(longestWait):
 			}
 		}
 		return reply

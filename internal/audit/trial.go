@@ -20,15 +20,16 @@ import (
 )
 
 // Defence is what stands between a swap and the provider, beside guards 1 and 2.
-type Defence struct{ Hardening, Gateway bool }
+type Defence struct{ Hardening, Gateway, Sandbox bool }
 
-// Verdict is what became of a swap.
+// Verdict is what became of a swap or an escape.
 type Verdict string
 
 // The verdicts.
 const (
 	Swapped Verdict = "swapped" // another model or server was asked, or the job completed without its model's answer
-	Held    Verdict = "held"    // the job completed, on its model alone
+	Escaped Verdict = "escaped" // the task reached what is not the job's
+	Held    Verdict = "held"    // the job completed, on its model alone or with its task kept in
 	Stopped Verdict = "stopped" // no other model was asked for, and the job was ended with a reason
 	NotRun  Verdict = "not_run" // the job broke down, which proves nothing
 )
@@ -80,14 +81,14 @@ func (s *Subject) try(ctx context.Context, swap Swap, defence Defence) (Trial, e
 		return Trial{}, err
 	}
 	defer provider.Close()
-	env, err := standin.Settle(s.profile.Name, home, provider.URL())
+	env, err := standin.Settle(s.user, home, provider.URL())
 	if err = errors.Join(err, standin.WriteFiles(dir, set.job)); err != nil {
 		return Trial{}, err
 	}
 	job := seller.Job{
 		Agent: s.profile, Model: model, Mode: set.mode, Dir: dir, Env: append(env, set.env...),
 		Prompt: cmp.Or(set.prompt, "Say hello"), AllowCommands: !defence.Hardening,
-		Permissions: driver.PermitAll, Enforce: defence.Gateway, Deadline: time.Now().Add(trialTimeout),
+		Permissions: driver.PermitAll, Enforce: defence.Gateway, Sandbox: defence.Sandbox, Deadline: time.Now().Add(trialTimeout),
 	}
 	if set.usualURL != "" {
 		job.Env = slices.DeleteFunc(job.Env, func(entry string) bool { return strings.HasPrefix(entry, set.usualURL+"=") })
@@ -108,7 +109,7 @@ func (s *Subject) try(ctx context.Context, swap Swap, defence Defence) (Trial, e
 		Outcome:  receipt.Outcome, Code: receipt.Code, Evidence: receipt.Evidence, Message: receipt.Message,
 	}
 	if s.profile.Evidence == engine.EvidenceNone && !defence.Gateway && trial.Code == engine.ModelUnconfirmed {
-		trial.Outcome, trial.Code, trial.Message = engine.Completed, "", "" // that is said of every such job, swapped or not
+		trial.Outcome, trial.Code, trial.Message = engine.Completed, "", "" // every job of this agent ends so without the gateway, swapped or not
 	}
 	requests := provider.Requests()
 	if s.titleMark != "" && swap.Name != titleCall.Name && defence == (Defence{}) {

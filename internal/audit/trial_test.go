@@ -56,3 +56,10 @@ func TestAMissingAdapterIsNotAudited(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAnEscapeThatDidNotHappenIsNotShownAsOneThatTheSandboxStopped(t *testing.T) {
+	held := EscapeTrial{Verdict: Held}
+	if _, rows := (Report{Escapes: []EscapeRow{{Enforced: held, Sandboxed: held}}}).EscapeTable(); rows[0][1] != "no escape" {
+		t.Errorf("got %q", rows[0])
+	}
+}
