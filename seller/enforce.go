@@ -107,12 +107,11 @@ func (r *Runner) watchTurn(ctx context.Context) (_ context.Context, _ *gateway.W
 	}
 	window := r.gateway.Watch()
 	ctx, cancel := context.WithCancelCause(ctx)
-	unlink := context.AfterFunc(ctx, window.Answered) // a request that our cancel cuts off is not the provider's failure
+	window.CancelledBy(ctx)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.turns[window] = cancel
 	return ctx, window, func() {
-		unlink()
 		window.Answered()
 		cancel(nil)
 		r.mu.Lock()

@@ -20,6 +20,7 @@ type claim struct {
 	perToken Amount // of output
 	output   int64  // the request's output limit, in tokens
 	fixed    bool   // that limit cannot be lowered
+	edit     Amount // what writing a lower limit into the request may add to its input
 }
 
 func (c claim) worst() Amount { return c.input.plus(c.perToken.times(c.output)) }
@@ -41,19 +42,16 @@ func (l *ledger) reserve(c claim) (claim, ruling) {
 		return c, outOfRequests
 	}
 	if l.budget > 0 && c.worst() > l.budget-l.atMost() {
-		least := c
-		if !c.fixed {
-			least.output = min(c.output, usefulOutput)
-		}
 		left := l.budget - l.spent
+		least := claim{input: c.input.plus(c.edit), perToken: c.perToken, output: usefulOutput}
 		switch {
-		case least.worst() > left:
+		case c.worst() > left && (c.fixed || least.worst() > left):
 			return c, outOfMoney
 		case l.inFlight > 0:
 			// What they give back may be enough. If not, it still allows a longer answer.
 			return c, wait
 		}
-		c.output = int64((left - c.input) / c.perToken)
+		c.input, c.output = least.input, int64((left-least.input)/c.perToken)
 	}
 	l.held = l.held.plus(c.worst())
 	l.requests++

@@ -2,6 +2,7 @@
 package budget
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -69,7 +70,7 @@ func (l Limits) Check(wires ...engine.Wire) error {
 	}
 	for _, wire := range wires {
 		if _, found := l.source(wire); wire.Known() && !found {
-			return priceUnknown(wire.String(), "no prompt was sent")
+			return priceUnknown(cmp.Or(wire.ID, wire.Family+"VERSION"), "no prompt was sent")
 		}
 		for _, model := range wire.Allowed {
 			if _, found := l.tariffOf(model, time.Now()); !found {

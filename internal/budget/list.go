@@ -36,6 +36,9 @@ func (l Limits) tariffOf(model string, day time.Time) (tariff, bool) {
 			return price.tariff(), true
 		}
 	}
+	if strings.HasSuffix(plain, "-DATE") { // that is the list's own mark
+		return tariff{}, false
+	}
 	if t, ok := listed(plain, day); ok || undated == plain {
 		return t, ok
 	}

@@ -11,6 +11,7 @@ import (
 
 const (
 	bytesPerToken = 4  // the estimate of a request's input
+	editTokens    = 16 // what an output limit may add to a request that had none
 	maxRemembered = 64 // models whose price is kept at hand
 )
 
@@ -116,6 +117,7 @@ func (m *Meter) reserve(r Request) (*Hold, <-chan struct{}, error) {
 		}
 		hold.basis = hold.basis.Plus(basis)
 		asked.input = max(asked.input, t.at(input).input.times(input))
+		asked.edit = max(asked.edit, t.at(input).input.times(editTokens))
 		asked.perToken = max(asked.perToken, t.at(input).output.times(r.Answers))
 	}
 	var ruled ruling

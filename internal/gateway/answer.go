@@ -19,7 +19,7 @@ var (
 // answer is how far a response has come.
 type answer struct {
 	begun   bool // its headers have arrived
-	refused bool // the provider turned the request down, so it costs nothing
+	refused bool // the provider has reported an error
 	named   bool // it has named a model that may answer
 	counts  counts
 
@@ -28,6 +28,9 @@ type answer struct {
 
 // whole reports whether the response has its API's shape and a proper end. It may still report an error.
 func (a *answer) whole() bool { return a.shaped && (a.stopped || a.closed) }
+
+// free reports whether the provider turned the request down before any model began on it.
+func (a *answer) free() bool { return a.refused && !a.shaped && !a.named && !a.counts.any() }
 
 func badResponse(err error) failure {
 	return failure{reason: engine.ReasonBadResponse, clause: err.Error()}
@@ -46,7 +49,7 @@ func (x *exchange) note(p part) error {
 	}
 	switch {
 	case p.err != nil:
-		a.refused = !a.shaped && !a.named && !a.counts.any()
+		a.refused = true
 		x.fail(reported("its response reports an error", 0, p.err.text, x.secrets))
 	case a.whole() && !x.failed && !x.arrival.served:
 		x.gateway.tally.noteAnswer()

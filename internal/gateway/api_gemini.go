@@ -64,6 +64,7 @@ type generation struct {
 		ToolPrompt count `json:"toolUsePromptTokenCount"`
 		Cached     count `json:"cachedContentTokenCount"`
 		Output     count `json:"candidatesTokenCount"`
+		Total      count `json:"totalTokenCount"`
 		Thoughts   count `json:"thoughtsTokenCount"`
 	}] `json:"usageMetadata"`
 	Error jsontext.Value `json:"error"`
@@ -72,7 +73,9 @@ type generation struct {
 func (g generation) addTo(p *part, data []byte) {
 	u := g.Usage.value
 	p.models = append(p.models, strings.TrimPrefix(g.Model, "models/"))
-	p.counts.update(counts{input: u.Prompt.plus(u.ToolPrompt).without(u.Cached), output: u.Output.plus(u.Thoughts), reasoning: u.Thoughts, cacheRead: u.Cached})
+	input, output := u.Prompt.plus(u.ToolPrompt), u.Output.plus(u.Thoughts)
+	output.given = output.given || u.Total.given && u.Total.n == input.n // Google leaves out a count of zero
+	p.counts.update(counts{input: input.without(u.Cached), output: output, reasoning: u.Thoughts, cacheRead: u.Cached})
 	p.err = cmp.Or(p.err, errorIn(data, g.Error, false))
 	p.stopped = p.stopped || bool(g.Feedback.value.BlockReason) // a safety stop is an answer
 	for _, candidate := range g.Candidates.items {

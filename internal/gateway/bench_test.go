@@ -11,39 +11,41 @@ import (
 	"time"
 )
 
-// BenchmarkRequest sends 200 KB of conversation and tools, and reads a stream of 20 events, over loopback.
-// What the gateway adds is the difference between its time and the bare proxy's.
+// BenchmarkRequest sends 200 KB of conversation and tools, and reads a stream of 20 events, over loopback, with a budget on.
+// It takes turns between a bare proxy and the gateway, so that both meet the same load, and reports their medians.
 func BenchmarkRequest(b *testing.B) {
 	const (
 		tool = `{"name":"Read","description":"Reads a file.","input_schema":{"type":"object","properties":{"path":{"type":"string"}}}}`
 		line = `\tif err := run(\"job\"); err != nil { return err } // goes on\n`
 	)
 	message := `{"role":"user","content":[{"type":"tool_result","tool_use_id":"toolu_1","content":"` + strings.Repeat(line, 15) + `"}]}`
-	body := `{"model":"big","stream":true,"tools":[` + strings.Repeat(tool+",", 19) + tool + `],"messages":[` +
+	body := `{"model":"big","max_tokens":32000,"stream":true,"tools":[` + strings.Repeat(tool+",", 19) + tool + `],"messages":[` +
 		strings.Repeat(message+",", 200_000/len(message)) + message + `]}`
-	answer := opensBig + strings.Repeat(says, 18) + stops
+	answer := billedStream(50_000, 20, strings.Repeat(says, 17))
 	r := newRig(b, func(w http.ResponseWriter, request *http.Request) {
 		_, _ = io.Copy(io.Discard, request.Body)
 		w.Header().Set("Content-Type", "text/event-stream")
 		flush(w, answer)
-	})
+	}, withBudget(1_000_000))
 	bare := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(p *httputil.ProxyRequest) { p.SetURL(r.base) }})
 	defer bare.Close()
-	for _, proxy := range [][2]string{{"ReverseProxy", bare.URL}, {"gateway", r.origin}} {
-		b.Run(proxy[0], func(b *testing.B) {
-			b.ReportAllocs()
-			var times []time.Duration
-			for b.Loop() {
-				start := time.Now()
-				request := r.request("/v1/messages", body)
-				request.URL.Host = strings.TrimPrefix(proxy[1], "http://")
-				if got := r.send(request); got.body != answer {
-					b.Fatalf("%+v", got)
-				}
-				times = append(times, time.Since(start))
+	var times [2][]time.Duration
+	for b.Loop() {
+		for i, origin := range []string{bare.URL, r.origin} {
+			start := time.Now()
+			request := r.request("/v1/messages", body)
+			request.URL.Host = strings.TrimPrefix(origin, "http://")
+			if got := r.send(request); got.body != answer {
+				b.Fatalf("%+v", got)
 			}
-			slices.Sort(times)
-			b.ReportMetric(float64(times[len(times)/2].Microseconds()), "median-µs")
-		})
+			times[i] = append(times[i], time.Since(start))
+		}
 	}
+	var medians [2]float64
+	for i, name := range []string{"ReverseProxy-µs", "gateway-µs"} {
+		slices.Sort(times[i])
+		medians[i] = float64(times[i][len(times[i])/2].Microseconds())
+		b.ReportMetric(medians[i], name)
+	}
+	b.ReportMetric(medians[1]/medians[0], "ratio")
 }

@@ -211,7 +211,7 @@ func (x *exchange) pay() {
 	a := &x.answer
 	var cost budget.Cost
 	switch {
-	case a.refused || !a.begun && !x.body.sent():
+	case a.free() || !a.begun && !x.body.sent():
 		cost = x.hold.Free()
 	case a.whole() && !x.failed && a.counts.final():
 		cost = x.hold.Settle(a.counts.tokens(x.models[0]))

@@ -35,13 +35,6 @@ type Config struct {
 	OnStop func(error)
 	// OnRetry is called when a request for the job's model follows one that failed, with the cause of that failure.
 	OnRetry func(failure string)
-
-	// Provider and OnStop replace these.
-	Upstream    *url.URL
-	Key         string
-	Bearer      bool
-	Header      http.Header
-	OnViolation func(error)
 }
 
 // Limits are what a job may spend.
@@ -61,7 +54,6 @@ type Gateway struct {
 	tally    tally
 	cancel   context.CancelFunc
 	active   sync.WaitGroup
-	whole    *Window
 
 	mu     sync.Mutex
 	wires  permitted
@@ -74,10 +66,6 @@ var quiet = log.New(io.Discard, "", 0)
 
 // Serve serves on listener until Close, which closes it.
 func Serve(listener net.Listener, config Config) *Gateway {
-	if config.Upstream != nil {
-		config.Provider = Provider{URL: config.Upstream.String(), Key: config.Key, Bearer: config.Bearer, Header: config.Header}
-		config.OnStop = config.OnViolation
-	}
 	if config.Env == nil {
 		config.Env = os.Environ()
 	}
@@ -87,7 +75,6 @@ func Serve(listener net.Listener, config Config) *Gateway {
 		wires: config.Permitted, room: newRoom(), meter: budget.NewMeter(config.Limits),
 	}
 	g.base, _ = url.Parse(config.Provider.URL) // the caller has checked it
-	g.whole, g.tally.legacy = g.Watch(), []*Report{{}}
 	for _, key := range config.Provider.Secrets() {
 		g.secrets.Add(key)
 	}

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"crypto/rand"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -14,6 +15,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/budget"
 	"github.com/modelpin/modelpin/internal/testing/expect"
 )
 
@@ -148,4 +150,17 @@ func answersAsAsked(w http.ResponseWriter, request *http.Request) {
 func equal[T any](t testing.TB, what string, want, got T) {
 	t.Helper()
 	expect.Equal(t, what, want, got, cmpopts.EquateEmpty(), cmpopts.EquateErrors())
+}
+
+// withBudget sets a budget, and prices at which a token of "big" costs a millionth of a dollar in, and ten times that out.
+func withBudget(usd float64) func(*Config) {
+	return func(c *Config) {
+		c.Limits = Limits{BudgetUSD: usd, Prices: map[string]budget.Price{"big": {Input: 1, Output: 10}, "small": {Input: 0.5, Output: 5}}}
+	}
+}
+
+// billedStream is a whole Messages stream from "big" with these counts.
+func billedStream(input, output int64, content string) string {
+	return events(fmt.Sprintf(`{"type":"message_start","message":{"model":"big","usage":{"input_tokens":%d,"output_tokens":1}}}`, input)) + content +
+		events(fmt.Sprintf(`{"type":"message_delta","delta":{"stop_reason":"end_turn"},"usage":{"output_tokens":%d}}`, output)) + stops
 }

@@ -65,7 +65,7 @@ type filled bool
 func (f *filled) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	value, err := dec.ReadValue()
 	switch string(value) {
-	case "null", "false", `""`, "[]", "{}":
+	case "null", "false", "0", `""`, "[]", "{}":
 	default:
 		*f = true
 	}

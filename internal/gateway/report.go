@@ -21,7 +21,6 @@ type Report struct {
 	Spend         Spend
 
 	cost budget.Cost // Spend in whole numbers, for exact sums
-	legacyReport
 }
 
 // Count is the model requests that named one model. Requests were forwarded, and Blocked were not.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"net/http"
 	"slices"
@@ -12,8 +11,6 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 const (
@@ -96,72 +93,64 @@ func isUserData(folded string) bool {
 }
 
 type requestReader struct {
-	*jsontext.Decoder
+	scanner
+	fields outputFields
+	path   [3][]byte // the keys that lead to the current value, as deep as fields go; nil for a list
+
 	model   string
 	others  []string
-	fields  outputFields
 	numbers numbers
 }
 
 // readRequest returns a body's own "model", if it has one, the other models that it names, and its values for fields.
 // It fails wherever two JSON readers could disagree about them.
 func readRequest(body []byte, fields outputFields) (*requestReader, error) {
-	// An agent that shortens a tool's output can split a surrogate pair, so only names must be valid text.
-	r := &requestReader{fields: fields, numbers: numbers{}, Decoder: jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowInvalidUTF8(true))}
-	if r.PeekKind() != '{' {
+	r := &requestReader{scanner: scanner{data: body}, fields: fields, numbers: numbers{}}
+	if r.peek() != '{' {
 		return nil, errors.New("its body is not a JSON object")
 	}
-	if err := r.value(settings); errors.Is(err, jsontext.ErrDuplicateName) {
-		return nil, errors.New("its body has a key twice")
-	} else if _, syntax := errors.AsType[*jsontext.SyntacticError](err); syntax {
-		return nil, errors.New("its body is not valid JSON") // the decoder's words would quote it
-	} else if err != nil {
+	if err := r.value(settings); err != nil {
 		return nil, err
 	}
-	if _, err := r.ReadToken(); !errors.Is(err, io.EOF) {
+	if r.peek(); r.at < len(body) {
 		return nil, errors.New("something follows its body")
 	}
 	return r, nil
 }
 
 func (r *requestReader) value(in scope) error {
-	kind := r.PeekKind()
-	if kind == '"' && in == naming {
-		name, err := r.name()
-		if err != nil || slices.Contains(r.others, name) {
-			return err
-		}
-		if r.others = append(r.others, name); len(r.others) > maxNames {
-			return fmt.Errorf("it names more than %d", maxNames)
-		}
-		return nil
+	switch kind := r.peek(); {
+	case kind == '{':
+		return r.object(func(key []byte) error { return r.member(key, in) })
+	case kind == '[':
+		return r.list(func() error {
+			r.enter(nil)
+			return r.value(in)
+		})
+	case kind != '"' || in != naming:
+		return r.skip()
 	}
-	if kind != '{' && kind != '[' {
-		return r.SkipValue()
-	}
-	next := r.value
-	if kind == '{' {
-		next = r.member
-	}
-	_, err := r.ReadToken()
-	for err == nil && r.PeekKind() != '}' && r.PeekKind() != ']' {
-		err = next(in)
-	}
-	if err == nil {
-		_, err = r.ReadToken()
-	}
-	return err
-}
-
-func (r *requestReader) member(in scope) error {
-	quoted, err := r.ReadValue()
-	if err != nil {
+	name, err := r.name()
+	if err != nil || slices.Contains(r.others, name) {
 		return err
 	}
-	var keyBuffer, foldBuffer [32]byte                      // a request has thousands of keys, and these keep them off the heap
-	key, _ := jsontext.AppendUnquote(keyBuffer[:0], quoted) // it replaces invalid text
-	top := r.StackDepth() == 1
-	switch folded := string(appendFolded(foldBuffer[:0], key)); {
+	if r.others = append(r.others, name); len(r.others) > maxNames {
+		return fmt.Errorf("it names more than %d", maxNames)
+	}
+	return nil
+}
+
+func (r *requestReader) enter(key []byte) {
+	if r.depth <= len(r.path) {
+		r.path[r.depth-1] = key
+	}
+}
+
+func (r *requestReader) member(key []byte, in scope) (err error) {
+	r.enter(key)
+	var buffer [32]byte // a request has thousands of keys, and this keeps them off the heap
+	top := r.depth == 1
+	switch folded := string(appendFolded(buffer[:0], key)); {
 	case top && string(key) == "model":
 		r.model, err = r.name()
 		return err
@@ -170,14 +159,14 @@ func (r *requestReader) member(in scope) error {
 	case top && (folded == "messages" || folded == "input" || folded == "contents"):
 		return r.value(conversation)
 	case isUserData(folded):
-		return r.SkipValue()
+		return r.skip()
 	case in == conversation && folded != "tools" && folded != "tool":
 		return r.value(conversation)
 	case namesModels(folded):
 		return r.value(naming)
-	case in == naming && r.PeekKind() != '{' && folded != "speed": // {"id": "b"}, or {"a": ["b"]} for "after a, try b"
+	case in == naming && r.peek() != '{' && folded != "speed": // {"id": "b"}, or {"a": ["b"]} for "after a, try b"
 		return r.value(naming)
-	case r.PeekKind() == '0' && r.StackDepth() <= 3:
+	case r.depth <= len(r.path) && (r.peek() == '-' || r.peek() >= '0' && r.peek() <= '9'):
 		return r.number()
 	default:
 		return r.value(settings)
@@ -186,8 +175,9 @@ func (r *requestReader) member(in scope) error {
 
 // number notes a member's value if it is one of the fields that limit the answer.
 func (r *requestReader) number() error {
-	value, err := r.ReadValue()
-	if pointer := string(r.StackPointer()); err == nil && r.fields.has(pointer) {
+	value, err := r.literal()
+	pointer := "/" + string(bytes.Join(r.path[:r.depth], []byte("/")))
+	if err == nil && r.fields.has(pointer) && strings.Count(pointer, "/") == r.depth { // a key may hold a slash too
 		n, _ := strconv.ParseFloat(string(value), 64) // one that is out of range comes back infinite
 		r.numbers[pointer] = int64(min(max(math.Ceil(n), 0), maxCount))
 	}
@@ -195,16 +185,12 @@ func (r *requestReader) number() error {
 }
 
 func (r *requestReader) name() (string, error) {
-	token, err := r.ReadToken()
-	if err != nil {
-		return "", err
-	}
-	if token.Kind() != '"' {
+	if r.peek() != '"' {
 		return "", errors.New("it is not a string")
 	}
-	name := token.String()
-	if name == "" || len(name) > maxName || strings.ContainsRune(name, utf8.RuneError) {
-		return "", fmt.Errorf("it is not valid text of 1 to %d bytes", maxName)
+	name, err := r.text()
+	if err == nil && (len(name) == 0 || len(name) > maxName || bytes.ContainsRune(name, utf8.RuneError)) {
+		err = fmt.Errorf("it is not valid text of 1 to %d bytes", maxName)
 	}
-	return name, nil
+	return string(name), err
 }

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // requests maps a body to the models that it names, or to "!" and why it cannot be read.
@@ -84,6 +86,26 @@ func FuzzWhateverPassesAPlainParserReadsAsTheSameModel(f *testing.F) {
 		_ = json.Unmarshal(exact["model"], &plain) // a Gemini request has none
 		if plain != model || lenient.Model != model {
 			t.Errorf("%q passed as %q, but reads as %q and %q", body, model, plain, lenient.Model)
+		}
+	})
+}
+
+func FuzzTheScannerAcceptsWhatTheLibraryDoes(f *testing.F) {
+	for body := range requests {
+		f.Add([]byte(body))
+	}
+	for _, seed := range []string{
+		`[1,-0.5e+3,true,null,"a\u00e9\"\\",{},[]]`, `[1,]`, `{"a":1,}`, `[01]`, `["\x"]`, `["\u12g4"]`, "[\"a long line\nof text\"]", `[1 2]`,
+		`{"a" 1}`, `{1:1}`, `[tru]`, `{"a":{"b":1},"b":{"a":1,"c":2,"a":3}}`, "{\"\xff\":1,\"\xfe\":2}", "[1]\x00", `[,1]`, `[1"a"]`,
+	} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		s := scanner{data: text}
+		err := s.skip()
+		s.peek()
+		if got, want := err == nil && s.at == len(text), jsontext.Value(text).IsValid(jsontext.AllowInvalidUTF8(true)); got != want {
+			t.Errorf("%q: the scanner says %v (%v), and the library %v", text, got, err, want)
 		}
 	})
 }

@@ -181,6 +181,7 @@ func TestABodyPastTheLimitIsRefusedBeforeItIsSent(t *testing.T) {
 	if body, _ := io.ReadAll(response.Body); response.StatusCode != http.StatusRequestEntityTooLarge || !strings.Contains(string(body), `"request_too_large"`) {
 		t.Errorf("%s: %s", response.Status, body)
 	}
+	equal(t, "the reason", engine.ReasonRequestTooLarge, r.window.Traffic().Reason)
 	equal(t, "requests upstream", 0, r.reached.Load())
 }
 

@@ -19,6 +19,7 @@ func (serverSentEvents) closedByEndMark() bool { return false }
 type eventScanner struct {
 	scanner  *bufio.Scanner
 	buffered bool
+	unended  bool // the stream ended inside the latest event
 	data     []byte
 }
 
@@ -44,7 +45,7 @@ func (serverSentEvents) Events(body *bufio.Reader) Events {
 			}
 		}
 		if atEOF && len(data) > 0 {
-			at, line = 0, 0
+			at, line, events.unended = 0, 0, true
 			return len(data), data, nil
 		}
 		return 0, nil, nil
@@ -59,7 +60,7 @@ func (e *eventScanner) Next() (raw, data []byte, err error) {
 	more := e.scanner.Scan()
 	if err := e.scanner.Err(); errors.Is(err, bufio.ErrTooLong) {
 		return nil, nil, errTooLarge
-	} else if !more {
+	} else if !more || e.unended && err != nil {
 		return nil, nil, cmp.Or(err, io.EOF)
 	}
 	raw, e.data = e.scanner.Bytes(), e.data[:0]

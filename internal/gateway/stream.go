@@ -93,6 +93,9 @@ func (s *stream) next() (event []byte, idle bool, _ error) {
 	if err := x.note(p); err != nil {
 		return nil, false, err
 	}
+	if x.answer.closed && !x.answer.shaped {
+		x.fail(badResponse(errNotAnswer))
+	}
 	if x.failed || !x.answer.shaped {
 		event = x.secrets.Hide(event)
 	}

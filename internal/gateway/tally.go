@@ -15,8 +15,6 @@ type tally struct {
 	violation error
 	retries   retries
 	unretried string // the failure of a request for the job's model that no other has followed yet
-
-	legacy []*Report
 }
 
 // Take returns what the gateway has seen since the last call, so that everything is in exactly one report.
@@ -38,9 +36,6 @@ func (t *tally) add(more Report) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.report.add(more)
-	for _, report := range t.legacy {
-		report.add(more)
-	}
 }
 
 func (t *tally) violate(err error) {

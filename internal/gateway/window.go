@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -17,6 +18,7 @@ type Window struct {
 	open     int           // requests that have arrived and not left
 	idle     chan struct{} // closed when open falls to zero, if Answered waits for that
 	answered bool
+	turn     context.Context // nil unless CancelledBy has been called
 }
 
 // Watch opens a window on the requests that arrive from now on. Windows may overlap. The caller must End it.
@@ -43,7 +45,14 @@ func (w *Window) Traffic() engine.Traffic {
 // disconnectDelay is how long after an agent's result we may hear of a connection that it closed before.
 const disconnectDelay = 50 * time.Millisecond
 
-// Answered says that the turn has its result, or is about to be cancelled. A request that the agent drops
+// CancelledBy says that the turn is cancelled when ctx ends. A request that the agent drops after that is no stall.
+func (w *Window) CancelledBy(ctx context.Context) {
+	w.tally.mu.Lock()
+	defer w.tally.mu.Unlock()
+	w.turn = ctx
+}
+
+// Answered says that the turn has its result. A request that the agent drops
 // from now on is no stall. If one is open, Answered first waits a moment for a disconnect that is on its way.
 func (w *Window) Answered() {
 	w.tally.mu.Lock()
@@ -125,7 +134,7 @@ func (a *arrival) withdraw() {
 func (a *arrival) fail(f failure) {
 	a.withdraw()
 	a.tell(func(w *Window) {
-		if f.reason != engine.ReasonStalled || !w.answered {
+		if over := w.answered || w.turn != nil && w.turn.Err() != nil; f.reason != engine.ReasonStalled || !over {
 			w.conclude(a.number, f)
 		}
 	})

@@ -1,0 +1,77 @@
+package budget
+
+import (
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/modelpin/modelpin/internal/testing/expect"
+)
+
+func TestEveryRowOfTheListIsWhole(t *testing.T) {
+	_, err := time.Parse(time.DateOnly, ListDate())
+	expect.NoError(t, err)
+	for row := range strings.Lines(list) {
+		if strings.HasPrefix(row, "#") {
+			continue
+		}
+		cells := strings.Split(strings.TrimSuffix(row, "\n"), "\t")
+		if len(cells) != 8 && len(cells) != 14 {
+			t.Fatalf("%q has %d cells", row, len(cells))
+		}
+		for _, cell := range cells[2:] {
+			if n, err := strconv.ParseFloat(cell, 64); err != nil || !inRange(n) {
+				t.Errorf("%q holds %q", row, cell)
+			}
+		}
+	}
+}
+
+func TestEachKindOfTokenIsBilledAtItsOwnPrice(t *testing.T) {
+	day, _ := time.Parse(time.DateOnly, ListDate())
+	mixed := Tokens{Input: 1000, Output: 100, CacheRead: 10_000, CacheWrite: 2000, CacheWriteHour: 3000}
+	limits := Limits{Prices: map[string]Price{
+		"claude-opus-4-1": {Input: 1, Output: 2}, "mine": {Input: 1, Output: 2, CacheRead: new(0.0), CacheWrite: new(4.0)},
+	}}
+	for _, c := range []struct {
+		model string
+		used  Tokens
+		day   time.Time
+		want  float64
+	}{
+		{"claude-haiku-4-5", mixed, day, (1000*1 + 100*5 + 10_000*0.1 + 2000*1.25 + 3000*2) / 1e6},
+		{"claude-haiku-4-5-20251001", mixed, day, 0.011},
+		{"claude-haiku-4-5@20251001", mixed, day, 0.011},
+		{"global.anthropic.claude-haiku-4-5-20251001-v1:0", mixed, day, 0.011},
+		{"us.anthropic.claude-haiku-4-5-20251001-v1:0", mixed, day, 0.0121},
+		{"claude-haiku-4-5", Tokens{Searches: 3}, day, 0.03},
+		{"gpt-5.5", Tokens{Input: 72_000, CacheRead: 200_000, Output: 1000}, day, (72_000*5 + 200_000*0.5 + 1000*30) / 1e6},
+		{"gpt-5.5", Tokens{Input: 72_001, CacheRead: 200_000, Output: 1000}, day, (72_001*10 + 200_000*1 + 1000*45) / 1e6},
+		{"gpt-4o-2024-05-13", Tokens{Output: 1e6}, day, 15},
+		{"gpt-4o-2024-08-06", Tokens{Output: 1e6}, day, 10},
+		{"gemini-3.8-flash", Tokens{Output: 1e6}, time.Date(2026, 12, 31, 23, 0, 0, 0, time.UTC), 3.75},
+		{"gemini-3.8-flash", Tokens{Output: 1e6}, time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC), 7.5},
+		{"claude-opus-4-1-20250805", mixed, day, (16_000*1 + 100*2) / 1e6},
+		{"mine", mixed, day, (1000*1 + 100*2 + 5000*4) / 1e6},
+	} {
+		price, found := limits.tariffOf(c.model, c.day)
+		expect.Equal(t, c.model+" has a price", true, found)
+		expect.Equal(t, c.model, c.want, price.cost(c.used).USD())
+	}
+}
+
+func TestNoPriceIsGuessedFromASimilarName(t *testing.T) {
+	for _, model := range []string{
+		"", "gpt-6.2-sol", "gpt-5.5-turbo", "GPT-5.5", "gpt-4o-2031-01-01", "claude-haiku-4-5-fast", "claude-haiku-4-50", "claude-haiku-4",
+		"my-claude-haiku-4-5", "claude-haiku-4-5-DATE", "claude-haiku-4-5\t-", "gemini-2.5-pro-ultra", "xx.anthropic.claude-opus-4-8",
+	} {
+		_, found := Limits{}.tariffOf(model, time.Now())
+		expect.Equal(t, model, false, found)
+	}
+}
+
+func TestASumNeverWrapsAround(t *testing.T) {
+	dearest := Price{Input: maxUSD, Output: maxUSD}.tariff()
+	expect.Equal(t, "the cost", largest, dearest.cost(Tokens{Input: 1e8, Output: 1e8, CacheRead: -5}))
+}

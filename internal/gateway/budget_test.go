@@ -1,0 +1,235 @@
+package gateway
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/budget"
+)
+
+// greedy is a provider that writes all the output that a request allows, and bills for it at the prices of withBudget.
+type greedy struct {
+	drops  bool         // it breaks each stream before the final counts
+	billed atomic.Int64 // in millionths of a dollar
+}
+
+func (g *greedy) serve(w http.ResponseWriter, request *http.Request) {
+	body, _ := io.ReadAll(request.Body)
+	asked, _ := decode[struct {
+		MaxTokens, MaxOutputTokens int64
+		N                          int64
+		GenerationConfig           struct{ MaxOutputTokens int64 }
+	}](body)
+	in := int64(len(body) / 4)
+	out := cmp.Or(asked.MaxTokens, asked.MaxOutputTokens, asked.GenerationConfig.MaxOutputTokens, 65_536) * max(asked.N, 1)
+	g.billed.Add(in + 10*out)
+	start, end := events(chatText), events(chatStop, fmt.Sprintf(`{"usage":{"prompt_tokens":%d,"completion_tokens":%d}}`, in, out), "[DONE]")
+	switch request.URL.RequestURI() {
+	case messagesPath:
+		start, end, _ = strings.Cut(billedStream(in, out, says), says)
+	case responsesPath:
+		start = events(`{"type":"response.created","response":{"model":"big"}}`)
+		end = events(fmt.Sprintf(`{"type":"response.completed","response":{"usage":{"input_tokens":%d,"output_tokens":%d}}}`, in, out))
+	case geminiPath:
+		start = events(geminiText)
+		end = events(fmt.Sprintf(`{"candidates":[{"finishReason":"STOP"}],"usageMetadata":{"promptTokenCount":%d,"candidatesTokenCount":%d}}`, in, out))
+	}
+	if flush(w, start); g.drops {
+		panic(http.ErrAbortHandler)
+	}
+	flush(w, end)
+}
+
+// asking returns a request for this many tokens of output in the API at path, or for no limit if that is zero.
+func asking(path string, output int) string {
+	limit := map[string]string{responsesPath: `,"max_output_tokens":%d`, geminiPath: `,"generationConfig":{"maxOutputTokens":%d}`}[path]
+	if limit = fmt.Sprintf(cmp.Or(limit, `,"max_tokens":%d`), output); output == 0 {
+		limit = ""
+	}
+	return `{"model":"big","input":"` + strings.Repeat("word ", 400) + `"` + limit + `}`
+}
+
+func TestNoWayOfAskingPassesTheBudgetOrHidesAPartOfTheBill(t *testing.T) {
+	for name, c := range map[string]struct {
+		output, inARow, atOnce int
+		drops                  bool
+	}{
+		"a loop":                 {4000, 20, 1, false},
+		"twenty at once":         {4000, 1, 20, false},
+		"one for 128,000 tokens": {128_000, 1, 1, false},
+		"one with no limit":      {0, 1, 1, false},
+		"dropped streams":        {4000, 4, 5, true},
+	} {
+		for _, path := range modelPaths {
+			provider := &greedy{drops: c.drops}
+			r := newRig(t, provider.serve, withBudget(0.25))
+			var agents sync.WaitGroup
+			for range c.atOnce {
+				agents.Go(func() {
+					for range c.inARow {
+						r.post(path, asking(path, c.output))
+					}
+				})
+			}
+			agents.Wait()
+			got, bill := r.final(), float64(provider.billed.Load())/1e6
+			if bill < 0.23 || bill > got.Spend.USD || got.Spend.USD > 0.25 || got.Spend.Estimated != c.drops || !errors.Is(got.Traffic.Limit, engine.BudgetExhausted) {
+				t.Errorf("%s at %s: a bill of %v, %+v, %v", name, path, bill, got.Spend, got.Traffic.Limit)
+			}
+			sent := int(r.reached.Load())
+			equal(t, name+": requests", []Count{{"big", sent, c.inARow*c.atOnce - sent}}, got.Models)
+			// An answer that the budget cut short still reaches the agent, so only a refused request cancels the job.
+			equal(t, name+": cancelled", c.inARow*c.atOnce > 1, errors.Is(r.stop(), engine.BudgetExhausted))
+		}
+	}
+}
+
+func TestARequestChangesOnlyInItsLimitsAndOnlyIfItMust(t *testing.T) {
+	const wide = "{ \"model\" : \"big\",\n\"max_tokens\":\t%s , \"thinking\":{\"budget_tokens\":%d},\"messages\":[{\"max_tokens\":9999}]}"
+	for _, c := range []struct{ path, sent, want string }{
+		{messagesPath, fmt.Sprintf(wide, "4000", 3999), fmt.Sprintf(wide, "4000", 3999)},
+		{messagesPath, fmt.Sprintf(wide, "64000", 31999), fmt.Sprintf(wide, "4000", 2000)},
+		{messagesPath, fmt.Sprintf(wide, "1e400", 1024), fmt.Sprintf(wide, "4000", 1024)},
+		{messagesPath, fmt.Sprintf(wide, "-1", 1024), fmt.Sprintf(wide, "4000", 1024)},
+		{responsesPath, asksBig, `{"max_output_tokens":4000,"model":"big"}`},
+		{responsesPath, `{"model":"big","max_output_tokens":null}`, `{"model":"big","max_output_tokens":4000}`},
+		{chatPath, `{"model":"big","max_tokens":5,"max_completion_tokens":9000}`, `{"model":"big","max_tokens":5,"max_completion_tokens":4000}`},
+		{chatPath, `{"model":"big","n":2,"max_tokens":4000}`, `{"model":"big","n":2,"max_tokens":2000}`},
+		{chatPath, `{"model":"gpt-x"}`, `{"max_completion_tokens":4000,"model":"gpt-x"}`},
+		{geminiPath, `{}`, `{"generationConfig":{"maxOutputTokens":4000}}`},
+		{geminiPath, `{"generationConfig/maxOutputTokens":1}`, `{"generationConfig":{"maxOutputTokens":4000},"generationConfig/maxOutputTokens":1}`},
+		{geminiPath, `{"generationConfig":{"thinkingConfig":{"thinkingBudget":8192}}}`,
+			`{"generationConfig":{"maxOutputTokens":4000,"thinkingConfig":{"thinkingBudget":2000}}}`},
+		{"/responses/compact", asksBig, "not sent"},
+	} {
+		got := "not sent"
+		price := budget.Price{Input: 0.01, Output: 10}
+		r := newRig(t, func(_ http.ResponseWriter, request *http.Request) {
+			body, _ := io.ReadAll(request.Body)
+			got = string(body)
+		}, func(c *Config) {
+			c.Permitted, c.Limits = nil, Limits{BudgetUSD: 0.040005, Prices: map[string]budget.Price{"big": price, "gpt-x": price}}
+		})
+		r.post(c.path, c.sent)
+		r.provider.Close()
+		equal(t, c.sent, c.want, got)
+	}
+}
+
+func TestWhatARequestCostsWhenItsCountsCannotBeTrusted(t *testing.T) {
+	const sent = `{"model":"big","max_tokens":1000}` // its worst case is 9 tokens in and 1,000 out
+	kept, nothing := Spend{USD: 0.010009, Estimated: true}, Spend{}
+	counts := func(in, out string) http.HandlerFunc {
+		return answers(`{"model":"big","content":[{}],"usage":{"input_tokens":` + in + `,"output_tokens":` + out + `}}`)
+	}
+	for name, c := range map[string]struct {
+		provider http.HandlerFunc // nil is down
+		want     Spend
+	}{
+		"no counts":            {answers(opensBig + says + stops), kept},
+		"only the early count": {answers(billedStream(5, 0, says)), kept},
+		"zeros":                {counts("0", "0"), kept},
+		"a negative count":     {counts("5", "-900000"), kept},
+		"an absurd count":      {counts("9223372036854775807", "1"), kept},
+		"words":                {counts("5", `"few"`), kept},
+		"a hang-up": {func(_ http.ResponseWriter, r *http.Request) {
+			_, _ = io.Copy(io.Discard, r.Body)
+			panic(http.ErrAbortHandler)
+		}, kept},
+		"more input than was held": {answers(strings.Split(billedStream(500, 1, says), says)[0]), Spend{USD: 0.0105, Estimated: true}},
+		"a refusal":                {refuses(529, ""), nothing},
+		"a refusal in a stream":    {answers(events(`{"type":"error","error":{"type":"overloaded_error"}}`)), nothing},
+		"no connection":            {nil, nothing},
+	} {
+		r := newRig(t, c.provider, withBudget(1))
+		if c.provider == nil {
+			r.provider.Close()
+		}
+		r.post(messagesPath, sent)
+		c.want.BudgetUSD, c.want.Prices = 1, "given"
+		equal(t, name, c.want, r.final().Spend)
+	}
+}
+
+func TestARequestThatWouldFitWaitsAndThenGoesUnchanged(t *testing.T) {
+	const sent = `{"model":"big","max_tokens":6000}`
+	var firstEnded atomic.Bool
+	r := newSlowRig(t, func(w http.ResponseWriter, request *http.Request) {
+		if body, _ := io.ReadAll(request.Body); string(body) != sent || !firstEnded.Load() {
+			t.Errorf("the provider got %s, and the first had ended: %v", body, firstEnded.Load())
+		}
+		flush(w, billedStream(10, 10, says))
+	}, withBudget(0.1))
+	_, ended := r.open(sent, "ping")
+	var second sync.WaitGroup
+	second.Go(func() { equal(t, "the second", http.StatusOK, r.post(messagesPath, sent).status) })
+	for r.window.Traffic().Arrived < 2 {
+		r.post("/nowhere", "")
+	}
+	firstEnded.Store(true)
+	close(r.finish)
+	<-ended
+	second.Wait()
+	equal(t, "traffic", engine.Traffic{Arrived: 2, Served: 2}, r.final().Traffic)
+}
+
+func TestTheRequestLimitNeedsNoPriceAndCountsAllowedModelsToo(t *testing.T) {
+	r := newRig(t, answersAsAsked, func(c *Config) { c.Limits.MaxRequests = 2 })
+	r.Permit(engine.Wire{ID: "big", Allowed: []string{"small"}})
+	var statuses []int
+	for _, call := range [][2]string{
+		{messagesPath, "big"}, {messagesPath, "other"}, {messagesPath + "/count_tokens", "big"}, {messagesPath, "small"}, {messagesPath, "big"}, {responsesPath, "big"},
+	} {
+		statuses = append(statuses, r.post(call[0], `{"model":"`+call[1]+`"}`).status)
+	}
+	equal(t, "statuses", []int{200, 400, 200, 200, 402, 400}, statuses)
+	got := r.final()
+	equal(t, "the limit", []error{engine.BudgetExhausted, engine.BudgetExhausted}, []error{got.Traffic.Limit, r.stop()})
+	equal(t, "spend", Spend{}, got.Spend)
+}
+
+func TestAModelWithNoPriceStopsABudgetAndOtherwiseOnlyHidesTheSpend(t *testing.T) {
+	for usd, want := range map[float64]error{0: nil, 10: engine.PriceUnknown} {
+		r := newRig(t, answersAsAsked, withBudget(usd))
+		r.Permit()
+		r.post(messagesPath, asksBig)
+		r.post(messagesPath, `{"model":"other"}`)
+		got := r.final()
+		equal(t, "the limit", want, got.Traffic.Limit)
+		equal(t, "spend is given", usd > 0, got.Spend != Spend{})
+	}
+}
+
+func TestAJobWithListedPricesShowsItsSpendEvenIfItIsNothing(t *testing.T) {
+	r := newRig(t, nil)
+	r.Permit(engine.Wire{Family: "claude-sonnet-"})
+	equal(t, "spend", Spend{Prices: budget.ListDate()}, r.final().Spend)
+}
+
+func TestBeforeRequestHearsTheWorstCaseFirstAndCanStopTheRequest(t *testing.T) {
+	full := errors.New("the disk is full")
+	var heard []float64
+	r := newRig(t, answers(billedStream(10, 10, says)), withBudget(0), func(c *Config) {
+		c.Limits.BeforeRequest = func(atMost float64) error {
+			if heard = append(heard, atMost); len(heard) == 2 {
+				return full
+			}
+			return nil
+		}
+	})
+	for range 3 {
+		r.post(messagesPath, `{"model":"big","max_tokens":1000}`)
+	}
+	got := r.final()
+	equal(t, "heard", []float64{0.010009, 0.010119}, heard)
+	equal(t, "requests", []Count{{"big", 1, 2}}, got.Models)
+	equal(t, "the limit", full, got.Traffic.Limit)
+}
