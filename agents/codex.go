@@ -2,79 +2,121 @@ package agents
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"strings"
 
 	"github.com/modelpin/modelpin/acp"
 	"github.com/modelpin/modelpin/driver"
-	"github.com/modelpin/modelpin/engine"
 	"github.com/modelpin/modelpin/internal/frame"
-	"github.com/modelpin/modelpin/internal/gateway"
+	"github.com/modelpin/modelpin/internal/profilefile"
 )
 
 // Codex returns the profile of both Codex adapters, @agentclientprotocol/codex-acp and @zed-industries/codex-acp.
-func Codex() Profile {
-	return Profile{
-		Name:    "codex",
-		Command: []string{"codex-acp"},
-		Install: "npm install -g @agentclientprotocol/codex-acp@2.13.0",
-		// The model in a prompt's result is only the selector's value again, so it is not read as a report.
-		Evidence: engine.EvidenceBound,
-		plan:     planCodex,
-		provider: providerOfCodex,
-	}
-}
+// The model in a prompt's result is only the selector's value again, so it is not read as a report.
+func Codex() Profile { return builtIn("codex", providerOfCodex, planCodex) }
+
+const codexOverrides = "overrides.json"
 
 func planCodex(l *launch) error {
-	l.out.Dialect = driver.Dialect{EffortInModel: true, ReadUpdate: readCodexUpdate}
-	overrides, err := routeCodex(l)
+	l.out.Dialect.EffortInModel, l.out.Dialect.ReadUpdate = true, readCodexUpdate
+	overrides := l.jobFile(codexOverrides)
+	delete(l.jobFiles, codexOverrides)
+	if !l.Harden && !l.enforced() && l.Permissions != driver.PermitAll && cmp.Or(l.getenv("CODEX_API_KEY"), l.getenv("OPENAI_API_KEY")) == "" {
+		return nil
+	}
+	user, err := readCodexUser(l)
 	if err != nil {
 		return err
 	}
-	if l.Harden {
-		if l.getenv("INITIAL_AGENT_MODE") == "" {
-			l.setenv("INITIAL_AGENT_MODE", "workspace-write") // the default mode has a model review each approval
-		}
-		l.out.Dialect.Title = "job"
-		overrides = append(overrides, codexSetting{"service_tier", `"default"`}, codexSetting{"agents.enabled", "false"},
-			codexSetting{"features.multi_agent", "false"}, codexSetting{"features.multi_agent_v2", "false"})
-		if model, _, _ := strings.Cut(l.Model, "["); model != "" {
-			overrides = append(overrides, codexText("review_model", model))
-		}
+	// Codex loads the job's settings if it trusts the folder, and then reports their faults too.
+	var project codexConfig
+	text, _ := l.readJobText(".codex/config.toml")
+	_ = parseTOML("", text, &project)
+
+	if l.Sandboxed {
+		carryCodex(l, user, overrides)
 	}
+	if l.enforced() {
+		routeCodex(l, user, overrides)
+	} else {
+		lendCodexKey(l, user, overrides)
+	}
+	if l.Harden {
+		hardenCodex(l, user, project, overrides)
+	}
+	permitCodex(l, user, project)
 	return overrideCodex(l, overrides)
 }
 
-// routeCodex defines a provider for this job alone: the gateway, or OpenAI for a user who has only a key in
-// a variable. The adapters would ask that user to sign in, and store the key in the user's auth.json.
-func routeCodex(l *launch) ([]codexSetting, error) {
-	keyName := codexKeyName(l)
-	if !l.enforced() && keyName == "" {
-		return nil, nil
+func hardenCodex(l *launch, user codexUser, project codexConfig, overrides profilefile.Tree) {
+	if model, _, _ := strings.Cut(l.Model, "["); model != "" {
+		overrides["review_model"] = model
+		profilefile.Merge(overrides, profilefile.Tree{
+			"agents":   profilefile.Tree{"default_subagent_model": model},
+			"memories": profilefile.Tree{"extract_model": model, "consolidation_model": model},
+		})
 	}
-	config, err := readCodexConfig(l)
-	if err != nil {
-		return nil, err
-	}
-	const own = "model_providers.modelpin."
-	settings := []codexSetting{codexText("model_provider", "modelpin"), codexText(own+"name", "modelpin"), codexText(own+"wire_api", "responses")}
+	// The model that starts a subagent may name another model for it. No setting prevents that, and only the gateway sees it.
 	if !l.enforced() {
-		if config.providerName(l) != "openai" || config.signedIn(l) {
-			return nil, nil
+		profilefile.Merge(overrides, profilefile.Tree{
+			"agents": profilefile.Tree{"enabled": false}, "features": profilefile.Tree{"multi_agent": false, "multi_agent_v2": false},
+		})
+		if settingAt(user.all, "agents.enabled") != false && settingAt(user.all, "features.multi_agent") != false {
+			l.leaveOut("subagents, which only the gateway can keep on the job's model")
 		}
-		return append(settings, codexText(own+"base_url", config.openAI(l).URL), codexText(own+"env_key", keyName)), nil
 	}
-	// One adapter takes these settings as arguments, so they name the token's variable and never hold it.
-	l.setenv(tokenVariable, l.via.Token)
-	l.unsetenv("MODEL_PROVIDER")
-	settings = append(settings, codexText(own+"base_url", l.via.Origin))
-	if l.via.Keyed {
-		l.unsetenv("OPENAI_API_KEY", "CODEX_API_KEY")
-	} else if name := config.providerName(l); name == "openai" || config.Providers[name].SignIn {
-		return append(settings, codexSetting{own + "requires_openai_auth", "true"},
-			codexText(own+"env_http_headers."+gateway.TokenHeader, tokenVariable)), nil
+	if user.usesChatGPT() && settingAt(user.all, "features.image_generation") != false {
+		l.leaveOut("the image tool, which runs another model")
 	}
-	return append(settings, codexText(own+"env_key", tokenVariable)), nil
+	if tier := cmp.Or(project.Tier, user.Tier, "default"); tier != "default" {
+		l.leaveOut("the service tier " + frame.Clip(tier, 40))
+	}
+	if l.getenv("INITIAL_AGENT_MODE") == "" {
+		l.setenv("INITIAL_AGENT_MODE", "workspace-write") // the default mode has a model review each approval
+		if profile := cmp.Or(project.Permissions, user.Permissions); profile != "" {
+			l.out.Dialect.Mode = "permission-profile:" + profile // which that variable would outrank
+		}
+	}
+}
+
+// permitCodex fits Codex's own sandbox to the job's permissions, and to our sandbox. The arguments reach only Zed's
+// adapter. To write its mode instead would mark the folder as trusted in the user's config.toml.
+func permitCodex(l *launch, user codexUser, project codexConfig) {
+	setting := func(text string) { l.out.Args = append(l.out.Args, "-c", text) }
+	all := l.Permissions == driver.PermitAll && !project.confines()
+	switch mode := l.getenv("INITIAL_AGENT_MODE"); {
+	case l.Sandboxed && all && !user.confines() && mode != "read-only":
+		// Its own would cut a command off from the hosts that ours allows.
+		l.setenv("INITIAL_AGENT_MODE", "agent-full-access")
+		setting(`sandbox_mode="danger-full-access"`)
+	case l.Sandboxed:
+		// Zed's own cannot start inside ours, so it asks before each command that does more than read.
+		l.setenv("INITIAL_AGENT_MODE", cmp.Or(mode, "workspace-write"))
+		setting(`sandbox_mode="danger-full-access"`)
+		setting(`approval_policy="untrusted"`)
+	case all && user.Sandbox == "" && user.Permissions == "":
+		setting(`sandbox_mode="workspace-write"`)
+	}
+}
+
+// carryCodex takes the user's settings for models into the sandbox, where Codex finds none of their files.
+func carryCodex(l *launch, user codexUser, overrides profilefile.Tree) {
+	carried := strings.Fields(`model model_reasoning_effort model_reasoning_summary model_verbosity model_context_window
+		model_auto_compact_token_limit model_supports_reasoning_summaries web_search personality developer_instructions
+		project_doc_fallback_filenames project_doc_max_bytes features`)
+	own := carrySettings(user.all, carried...)
+	l.dropCredentials(own)
+	profilefile.Merge(own, overrides)
+	profilefile.Merge(overrides, own)
+	if user.Catalog != "" {
+		text, err := readCatalog(user.path(user.Catalog))
+		l.fail(err)
+		overrides["model_catalog_json"], err = l.writeScratch("models.json", text)
+		l.fail(err)
+	}
+	l.leaveOutSettings("Codex's own settings", user.all, append(carried, strings.Fields(`model_catalog_json model_provider model_providers
+		openai_base_url profile profiles projects notice tui service_tier sandbox_mode cli_auth_credentials_store`)...)...)
 }
 
 func readCodexUpdate(update *acp.Update) (signals driver.Signals, err error) {

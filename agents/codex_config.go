@@ -1,163 +1,154 @@
 package agents
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
-	"net/http"
-	"net/url"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/modelpin/modelpin/internal/frame"
-	"github.com/modelpin/modelpin/internal/gateway"
+	"github.com/modelpin/modelpin/internal/profilefile"
 )
-
-// codexSetting is a dotted key with a value that reads the same as JSON and as TOML.
-type codexSetting struct{ key, value string }
-
-func codexText(key, value string) codexSetting {
-	return codexSetting{key, string(frame.Marshal(value))}
-}
 
 // overrideCodex passes settings for one job in both forms. One adapter reads CODEX_CONFIG, the other
 // -c arguments, and each ignores the other's.
-func overrideCodex(l *launch, settings []codexSetting) error {
-	if len(settings) == 0 {
+func overrideCodex(l *launch, overrides profilefile.Tree) error {
+	if len(overrides) == 0 {
 		return nil
 	}
-	config := []byte(cmp.Or(strings.TrimSpace(l.getenv("CODEX_CONFIG")), "{}"))
-	for _, setting := range settings {
-		var err error
-		if config, err = frame.Set(config, strings.Split(setting.key, "."), []byte(setting.value)); err != nil {
-			return unreadable("CODEX_CONFIG", err)
-		}
-		if setting.key != "agents.enabled" { // the adapter that reads arguments takes it for a role, and exits
-			l.out.Args = append(l.out.Args, "-c", setting.key+"="+setting.value)
-		}
-	}
-	l.setenv("CODEX_CONFIG", string(config))
+	l.setenv("CODEX_CONFIG", string(l.layJSON("CODEX_CONFIG", l.settingsIn("CODEX_CONFIG"), overrides)))
+	delete(overrides, "agents") // the adapter that reads arguments takes these for roles, and exits
+	l.out.Args = append(l.out.Args, codexArguments("", overrides)...)
 	return nil
 }
 
-// codexConfig is the part of Codex's configuration that says where requests go.
-type codexConfig struct {
-	Profile   string                   `toml:"profile" json:"profile"`
-	Profiles  map[string]codexProfile  `toml:"profiles" json:"profiles"`
-	Provider  string                   `toml:"model_provider" json:"model_provider"`
-	Providers map[string]codexProvider `toml:"model_providers" json:"model_providers"`
-	Store     string                   `toml:"cli_auth_credentials_store" json:"cli_auth_credentials_store"`
-	OpenAIURL string                   `toml:"openai_base_url" json:"openai_base_url"`
+// codexArguments spells each setting as a dotted key with a value in JSON, which reads the same as TOML.
+func codexArguments(prefix string, settings profilefile.Tree) (args []string) {
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		if table, ok := settings[name].(profilefile.Tree); ok {
+			args = append(args, codexArguments(prefix+name+".", table)...)
+		} else {
+			args = append(args, "-c", prefix+name+"="+string(frame.Marshal(settings[name])))
+		}
+	}
+	return args
 }
 
-type codexProfile struct {
-	Provider string `toml:"model_provider" json:"model_provider"`
+// codexConfig is the part of Codex's configuration that a job builds on.
+type codexConfig struct {
+	Provider    string                   `toml:"model_provider" json:"model_provider"`
+	Providers   map[string]codexProvider `toml:"model_providers" json:"model_providers"`
+	Store       string                   `toml:"cli_auth_credentials_store" json:"cli_auth_credentials_store"`
+	OpenAIURL   string                   `toml:"openai_base_url" json:"openai_base_url"`
+	Catalog     string                   `toml:"model_catalog_json" json:"model_catalog_json"`
+	Tier        string                   `toml:"service_tier" json:"service_tier"`
+	Sandbox     string                   `toml:"sandbox_mode" json:"sandbox_mode"`
+	Permissions string                   `toml:"default_permissions" json:"default_permissions"`
 }
+
+// confines reports whether c forbids more than Codex does by default.
+func (c codexConfig) confines() bool { return c.Sandbox == "read-only" || c.Permissions != "" }
 
 type codexProvider struct {
 	URL        string            `toml:"base_url" json:"base_url"`
 	KeyName    string            `toml:"env_key" json:"env_key"`
 	Key        string            `toml:"experimental_bearer_token" json:"experimental_bearer_token"`
+	Command    codexCommand      `toml:"auth" json:"auth"`
+	AWS        *struct{}         `toml:"aws" json:"aws"`
 	SignIn     bool              `toml:"requires_openai_auth" json:"requires_openai_auth"`
 	Query      map[string]string `toml:"query_params" json:"query_params"`
 	Headers    map[string]string `toml:"http_headers" json:"http_headers"`
 	EnvHeaders map[string]string `toml:"env_http_headers" json:"env_http_headers"`
 }
 
-// readCodexConfig layers the user's file, CODEX_CONFIG and the command's own -c arguments.
-func readCodexConfig(l *launch) (config codexConfig, err error) {
-	path := codexFile(l, "config.toml")
-	text, err := readUserSettings(path)
+// codexUser is how the user has set Codex up.
+type codexUser struct {
+	codexConfig
+	all    profilefile.Tree
+	home   string
+	env    variables
+	stored struct { // auth.json
+		Mode   string    `json:"auth_mode"`
+		Key    string    `json:"OPENAI_API_KEY"`
+		Tokens *struct{} `json:"tokens"`
+	}
+}
+
+// readCodexUser layers the system's file, the user's, CODEX_CONFIG and the command's own -c arguments.
+func readCodexUser(l *launch) (user codexUser, err error) {
+	user.home, user.all = l.folder("CODEX_HOME", ".codex"), profilefile.Tree{}
+	for _, path := range []string{"/etc/codex/config.toml", user.path("config.toml")} {
+		var layer profilefile.Tree
+		text, err := readUserSettings(path)
+		if err = cmp.Or(err, parseTOML(path, text, &codexConfig{}), parseTOML(path, text, &layer)); err != nil {
+			return user, err
+		}
+		profilefile.Merge(user.all, layer)
+	}
+	overlay, err := decode[profilefile.Tree](readDocument().lay("CODEX_CONFIG", []byte(l.getenv("CODEX_CONFIG"))))
 	if err != nil {
-		return config, err
+		return user, err
 	}
-	if err := toml.Unmarshal(text, &config); err != nil {
-		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, _ := syntax.Position()
-			err = fmt.Errorf("line %d: %w", line, err)
-		}
-		return config, unreadable(path, err)
+	for _, key := range slices.Sorted(maps.Keys(overlay)) {
+		profilefile.Put(user.all, overlay[key], strings.Split(key, ".")...)
 	}
-	if overlay := strings.TrimSpace(l.getenv("CODEX_CONFIG")); overlay != "" {
-		if err := json.Unmarshal([]byte(overlay), &config); err != nil {
-			return config, unreadable("CODEX_CONFIG", err)
-		}
+	arguments := readCodexArguments(l.out.Args)
+	if name, ok := cmp.Or(arguments["profile"], user.all["profile"]).(string); ok {
+		profile, _ := profilefile.Get(user.all, "profiles", name).(profilefile.Tree)
+		profilefile.Merge(user.all, profile)
 	}
-	for i, arg := range l.out.Args {
-		if i == 0 || l.out.Args[i-1] != "-c" && l.out.Args[i-1] != "--config" {
+	profilefile.Merge(user.all, arguments)
+	if frame.Split(frame.Marshal(user.all), &user.codexConfig) != nil { // its words may quote a key
+		return user, unreadable("CODEX_CONFIG or a -c argument", errors.New("a setting is of the wrong type"))
+	}
+	user.Provider = cmp.Or(l.getenv("MODEL_PROVIDER"), user.Provider, "openai")
+	user.env = l.readVariables(user.path(".env"))
+	if user.Store != "keyring" && user.Store != "ephemeral" {
+		text, _ := readUserSettings(user.path("auth.json")) // a damaged one is Codex's to report
+		_ = frame.Split(text, &user.stored)
+	}
+	return user, l.err
+}
+
+// readCodexArguments takes a value that is not TOML as a string, as Codex does. What is neither belongs to another program.
+func readCodexArguments(args []string) profilefile.Tree {
+	settings := profilefile.Tree{}
+	for i, arg := range args {
+		key, value, ok := strings.Cut(arg, "=")
+		if !ok || i == 0 || args[i-1] != "-c" && args[i-1] != "--config" {
 			continue
 		}
-		// Codex takes a value that is not TOML as a string. What is neither belongs to another program.
-		if key, value, ok := strings.Cut(arg, "="); ok && toml.Unmarshal([]byte(arg), &config) != nil {
-			_ = toml.Unmarshal(append([]byte(key+"="), frame.Marshal(value)...), &config)
+		var setting profilefile.Tree
+		if toml.Unmarshal([]byte(arg), &setting) == nil || toml.Unmarshal(append([]byte(key+"="), frame.Marshal(value)...), &setting) == nil {
+			profilefile.Merge(settings, setting)
 		}
 	}
-	return config, nil
+	return settings
 }
 
-func codexFile(l *launch, name string) string {
-	return filepath.Join(l.folder("CODEX_HOME", ".codex"), name)
+func (u codexUser) path(name string) string {
+	if rest, ok := strings.CutPrefix(name, "~/"); ok {
+		return u.env.l.folder("", rest)
+	} else if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(u.home, name)
 }
 
-// codexKeyName returns the variable that holds the user's OpenAI key, if one does.
-func codexKeyName(l *launch) string {
-	for _, name := range []string{"CODEX_API_KEY", "OPENAI_API_KEY"} {
-		if l.getenv(name) != "" {
-			return name
-		}
+// variable returns a credential or a header as Codex finds it. Its .env outranks the environment, but for Codex's own variables.
+func (u codexUser) variable(name string) string {
+	l := u.env.l
+	entry, found := u.env.files[name]
+	if !found || strings.HasPrefix(name, "CODEX_") {
+		return l.cleanKey(name, l.getenv(name))
 	}
-	return ""
-}
-
-func (c codexConfig) providerName(l *launch) string {
-	return cmp.Or(l.getenv("MODEL_PROVIDER"), c.Profiles[c.Profile].Provider, c.Provider, "openai")
-}
-
-// signedIn reports whether Codex may have credentials of its own. Only it can look into a keyring.
-func (c codexConfig) signedIn(l *launch) bool {
-	auth, _ := readUserSettings(codexFile(l, "auth.json"))
-	return len(auth) > 0 || c.Store == "keyring" || c.Store == "auto"
-}
-
-func (c codexConfig) openAI(l *launch) gateway.Provider {
-	provider := gateway.Provider{URL: cmp.Or(l.getenv("OPENAI_BASE_URL"), c.OpenAIURL), Key: l.getenv(codexKeyName(l))}
-	if provider.URL == "" && provider.Key == "" {
-		if auth, _ := readUserSettings(codexFile(l, "auth.json")); bytes.Contains(auth, []byte(`"access_token"`)) {
-			provider.URL = "https://chatgpt.com/backend-api/codex"
-		}
+	// Codex reads the file much as a shell would, so only a value that means the same to both parsers is taken.
+	if entry.quote != '\'' && strings.ContainsAny(entry.value, "$\\'\"") || entry.quote == '`' || entry.cut {
+		l.fail(unreadable(entry.source, errors.New("its value has a $, a #, a quote or a backslash, which Codex may not take as written; put it in single quotes")))
 	}
-	provider.URL = cmp.Or(provider.URL, openAIURL)
-	return provider
-}
-
-func providerOfCodex(l *launch) (gateway.Provider, error) {
-	config, err := readCodexConfig(l)
-	if name := config.providerName(l); name != "openai" {
-		return config.Providers[name].resolve(l), err
-	}
-	return config.openAI(l), err
-}
-
-func (p codexProvider) resolve(l *launch) gateway.Provider {
-	upstream := gateway.Provider{URL: p.URL, Key: cmp.Or(l.getenv(p.KeyName), p.Key), Header: http.Header{}}
-	query := url.Values{}
-	for name, value := range p.Query {
-		query.Set(name, value)
-	}
-	if len(query) > 0 && p.URL != "" {
-		upstream.URL += "?" + query.Encode()
-	}
-	for name, value := range p.Headers {
-		upstream.Header.Set(name, value)
-	}
-	for name, variable := range p.EnvHeaders {
-		if value := l.getenv(variable); value != "" {
-			upstream.Header.Set(name, value)
-		}
-	}
-	return upstream
+	return l.cleanKey(entry.source, entry.value)
 }

@@ -2,138 +2,100 @@ package agents
 
 import (
 	"cmp"
-	"errors"
-	"io/fs"
+	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
+	"regexp"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/modelpin/modelpin/engine"
-	"github.com/modelpin/modelpin/internal/frame"
 	"github.com/modelpin/modelpin/internal/gateway"
+	"github.com/modelpin/modelpin/internal/profilefile"
 )
 
+const geminiSettings = ".gemini/settings.json"
+
 // Gemini returns the profile of Gemini CLI. It reads no model back, so it runs a named one only behind the gateway.
-func Gemini() Profile {
-	return Profile{
-		Name:     "gemini",
-		Command:  []string{"gemini", "--acp"},
-		Install:  "npm install -g @google/gemini-cli@0.61.0",
-		Evidence: engine.EvidenceNone,
-		provider: providerOfGemini,
-		plan:     planGemini,
+func Gemini() Profile { return builtIn("gemini", providerOfGemini, planGemini) }
+
+// geminiVariables reads the one .env file of the user's that Gemini would.
+func geminiVariables(l *launch) variables {
+	own := filepath.Join(l.userFolder(), ".gemini", ".env")
+	if _, err := os.Stat(own); err == nil {
+		return l.readVariables(own)
 	}
+	return l.readVariables(filepath.Join(l.userFolder(), ".env"))
 }
 
 func providerOfGemini(l *launch) (gateway.Provider, error) {
-	getenv, err := l.variables(filepath.Join(geminiFolder(l), ".env"))
-	if err != nil {
-		return gateway.Provider{}, err
+	env := geminiVariables(l)
+	provider := gateway.Provider{
+		URL: cmp.Or(env.get("GOOGLE_GEMINI_BASE_URL"), geminiURL), Key: env.key("GEMINI_API_KEY"), KeyAsSent: true, Header: http.Header{},
 	}
-	return gateway.Provider{URL: cmp.Or(getenv("GOOGLE_GEMINI_BASE_URL"), geminiURL), Key: getenv("GEMINI_API_KEY")}, nil
+	// A comma starts the next header only if a name and a colon follow it.
+	lines := regexp.MustCompile(`,(\s*[^,:]+:)`).ReplaceAllString(env.key("GEMINI_CLI_CUSTOM_HEADERS"), "\n$1")
+	for line := range strings.Lines(lines) {
+		if name, value, ok := strings.Cut(line, ":"); ok && strings.TrimSpace(name) != "" {
+			provider.Header.Set(strings.TrimSpace(name), strings.TrimSpace(value))
+		}
+	}
+	return l.holdHeaders(provider), l.err
 }
 
-func geminiFolder(l *launch) string { return filepath.Join(l.folder("GEMINI_CLI_HOME"), ".gemini") }
+func geminiSignIn(l *launch) string {
+	method, _ := settingAt(l.userFile(geminiSettings), "security.auth.selectedType").(string)
+	return method
+}
 
-// geminiWire knows no id for a name that lets Gemini choose.
-func geminiWire(model string) engine.Wire {
-	if strings.HasPrefix(model, "auto") || slices.Contains([]string{"pro", "flash", "flash-lite"}, model) {
-		return engine.Wire{}
-	}
-	return engine.Wire{ID: model}
+// geminiUsesProxy reports whether Gemini would use its sign-in method "gateway", which needs no key.
+func geminiUsesProxy(l *launch, env variables) bool {
+	return cmp.Or(geminiSignIn(l), "gateway") == "gateway" && env.get("GOOGLE_GEMINI_BASE_URL") != ""
 }
 
 func planGemini(l *launch) error {
-	l.out.Dialect.Wire = geminiWire
 	if !l.Harden && !l.enforced() {
 		return nil
 	}
-	own := geminiFolder(l)
-	settings := readDocument(filepath.Join(own, "settings.json"))
-	if l.enforced() {
-		set(settings, "gemini-api-key", "security", "auth", "selectedType") // a Google sign-in ignores the base URL
-		l.setenv("GOOGLE_GEMINI_BASE_URL", l.via.URL())
-	}
-	if l.via.Keyed {
-		l.setenv("GEMINI_API_KEY", l.via.Token)
-	}
-	if l.Harden {
-		if err := hardenGemini(l, own, settings); err != nil {
-			return err
+	settings, env := l.jobFile(geminiSettings), geminiVariables(l)
+	for _, name := range []string{"GEMINI_MODEL", "GEMINI_API_KEY_AUTH_MECHANISM", "GOOGLE_GENAI_API_VERSION"} {
+		if value := env.get(name); value != "" {
+			l.setenv(name, value) // neither the sandbox nor a folder that is not trusted gets the user's .env
 		}
 	}
-	return overlayGemini(l, own, settings)
-}
-
-type geminiOverride struct {
-	Match struct {
-		Model string `json:"model"`
-	} `json:"match"`
-	Config struct {
-		Model string `json:"model"`
-	} `json:"modelConfig"`
-}
-
-func hardenGemini(l *launch, own string, settings *document) error {
-	set(settings, false, "general", "plan", "modelRouting")
-	if geminiWire(l.Model).Known() {
-		for _, subagent := range []string{"codebase_investigator", "cli_help", "generalist"} {
-			set(settings, l.Model, "agents", "overrides", subagent, "modelConfig", "model")
+	if l.enforced() && !geminiUsesProxy(l, env) {
+		profilefile.Put(settings, "gemini-api-key", "security", "auth", "selectedType") // a Google sign-in ignores the base URL
+		if method := geminiSignIn(l); method != "" && method != "gemini-api-key" {
+			l.leaveOut("the sign-in " + method + ", in place of which the gateway needs GEMINI_API_KEY")
 		}
-		user, _ := decode[struct {
-			Configs struct {
-				Overrides []jsontext.Value `json:"customOverrides"`
-			} `json:"modelConfigs"`
-		}](settings) // the document keeps the error
-		overrides := user.Configs.Overrides
-		for _, helper := range []string{
-			"classifier", "edit-corrector", "llm-edit-fixer", "summarizer-default", "summarizer-shell", "web-search", "web-fetch",
-			"web-fetch-fallback", "loop-detection", "loop-detection-double-check", "next-speaker-checker", "fast-ack-helper",
-			"chat-compression-default", "agent-history-provider-summarizer",
-		} {
-			var override geminiOverride
-			override.Match.Model, override.Config.Model = helper, l.Model
-			overrides = append(overrides, frame.Marshal(override))
-		}
-		set(settings, overrides, "modelConfigs", "customOverrides")
 	}
-	if l.TrustJobSettings {
+	if l.Sandboxed {
+		var carried []string
+		for _, path := range l.file.Folder.Sandbox[geminiSettings] {
+			carried = append(carried, string(path))
+		}
+		l.leaveOutSettings("~/"+geminiSettings, l.userFile(geminiSettings), carried...)
+	}
+	if l.Harden && l.wireOfTable(l.Model).Known() {
+		pinGeminiHelpers(l, settings)
+	}
+	if l.distrusts() {
+		return distrustGemini(l, settings)
+	} else if l.Harden {
 		l.setenv("GEMINI_CLI_TRUST_WORKSPACE", "true")
-		return nil
-	}
-	l.setenv("GEMINI_CLI_TRUST_WORKSPACE", "false")
-	instructions, err := l.instructions("GEMINI.md")
-	if err != nil {
-		return err
-	}
-	usual, err := readUserSettings(filepath.Join(own, "GEMINI.md"))
-	if err != nil {
-		return err
-	}
-	_, err = l.writeScratch(".gemini/GEMINI.md", append(usual, "\n\n"+instructions...))
-	return err
-}
-
-// overlayGemini gives the agent a home that has the job's settings, and links to all else in the user's own.
-// Gemini takes settings from no variable or argument, and from a system file only if root owns it.
-func overlayGemini(l *launch, own string, settings *document) error {
-	path, err := l.save(".gemini/settings.json", settings)
-	if err != nil {
-		return err
-	}
-	overlay := filepath.Dir(path)
-	l.setenv("GEMINI_CLI_HOME", filepath.Dir(overlay))
-	entries, err := os.ReadDir(own)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return unreadable(own, err)
-	}
-	for _, entry := range entries {
-		if err := os.Symlink(filepath.Join(own, entry.Name()), filepath.Join(overlay, entry.Name())); !errors.Is(err, fs.ErrExist) && err != nil {
-			return unwritable(err)
-		}
 	}
 	return nil
+}
+
+// pinGeminiHelpers puts the helpers and the user's own subagents on the job's model.
+func pinGeminiHelpers(l *launch, settings profilefile.Tree) {
+	overrides, _ := settingAt(settings, "modelConfigs.customOverrides").([]any)
+	for helper := range strings.FieldsSeq(`classifier edit-corrector llm-edit-fixer summarizer-default summarizer-shell web-search web-fetch
+		web-fetch-fallback loop-detection loop-detection-double-check next-speaker-checker fast-ack-helper context-snapshotter
+		agent-history-provider-summarizer chat-compression-default chat-compression-3-pro chat-compression-3-flash
+		chat-compression-3.1-flash-lite chat-compression-2.5-pro chat-compression-2.5-flash chat-compression-2.5-flash-lite`) {
+		overrides = append(overrides, profilefile.Tree{"match": profilefile.Tree{"model": helper}, "modelConfig": profilefile.Tree{"model": l.Model}})
+	}
+	profilefile.Put(settings, overrides, "modelConfigs", "customOverrides")
+	for _, agent := range readAgentFiles(filepath.Join(l.userFolder(), ".gemini", "agents")) {
+		profilefile.Put(settings, l.Model, "agents", "overrides", agent.Name, "modelConfig", "model")
+	}
 }

@@ -17,7 +17,7 @@ const (
 // Generic returns the profile of an agent of which nothing is known but its command. It has no
 // hardening and reads no reports. The gateway works if the agent obeys ANTHROPIC_BASE_URL or OPENAI_BASE_URL.
 func Generic(command ...string) Profile {
-	return Profile{Name: "generic", Command: command, Evidence: engine.EvidenceBound}
+	return Profile{Name: "generic", Command: command, Evidence: engine.EvidenceBound, Grade: Listed}
 }
 
 func planGeneric(l *launch) error {
@@ -26,10 +26,15 @@ func planGeneric(l *launch) error {
 	}
 	l.setenv("ANTHROPIC_BASE_URL", l.via.URL())
 	l.setenv("OPENAI_BASE_URL", l.via.URL())
+	if l.getenv("OPENAI_API_BASE") != "" { // the older name
+		l.setenv("OPENAI_API_BASE", l.via.URL())
+	}
 	if l.via.Keyed {
-		l.unsetenv("ANTHROPIC_AUTH_TOKEN")
 		l.setenv("ANTHROPIC_API_KEY", l.via.Token)
 		l.setenv("OPENAI_API_KEY", l.via.Token)
+		if l.getenv("ANTHROPIC_AUTH_TOKEN") != "" {
+			l.setenv("ANTHROPIC_AUTH_TOKEN", l.via.Token)
+		}
 	}
 	return nil
 }
@@ -37,18 +42,19 @@ func planGeneric(l *launch) error {
 // providerOfGeneric takes the provider that has a base URL, else the one that has a key.
 // Where both qualify, the model's name decides.
 func providerOfGeneric(l *launch) (gateway.Provider, error) {
-	anthropic := anthropicProvider(l.getenv)
-	openAI := gateway.Provider{URL: l.getenv("OPENAI_BASE_URL"), Key: l.getenv("OPENAI_API_KEY")}
+	env := variables{l: l}
+	anthropic := anthropicProvider(env.key)
+	openAI := gateway.Provider{URL: cmp.Or(env.get("OPENAI_BASE_URL"), env.get("OPENAI_API_BASE")), Key: env.key("OPENAI_API_KEY")}
 	rank := func(u gateway.Provider) int { return 2*min(len(u.URL), 1) + min(len(u.Key), 1) }
 	switch order := rank(anthropic) - rank(openAI); {
 	case rank(anthropic)+rank(openAI) == 0:
-		return gateway.Provider{}, nil
+		return gateway.Provider{}, l.err
 	case order > 0, order == 0 && strings.HasPrefix(l.Model, "claude"):
 		anthropic.URL = cmp.Or(anthropic.URL, anthropicURL)
-		return anthropic, nil
+		return anthropic, l.err
 	default:
 		openAI.URL = cmp.Or(openAI.URL, openAIURL)
-		return openAI, nil
+		return openAI, l.err
 	}
 }
 

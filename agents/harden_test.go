@@ -59,8 +59,8 @@ func TestGeminiGetsACopyOfTheUsersSettingsAndLinksToTheRest(t *testing.T) {
 }
 
 func TestOpenCodeKeepsTheUsersOverlayAndNeverExpandsAModel(t *testing.T) {
-	u := user{model: "lab/big", env: []string{openCodeOverlay + `={"instructions": ["mine.md"], "agent": {"review": {"model": "lab/small"}}}`}}
-	expect.Contains(t, u.mustPlan(t, OpenCode()).getenv(openCodeOverlay), `["mine.md","`, `"review":{"model":"lab/big"}`, `"enabled_providers":["lab"]`)
+	u := user{model: "lab/big", job: files{"AGENTS.md": "Be brief."}, env: []string{openCodeOverlay + `={"instructions": ["mine.md"], "agent": {"review": {"model": "lab/small"}}}`}}
+	expect.Contains(t, u.mustPlan(t, OpenCode()).getenv(openCodeOverlay), `["mine.md","`, `"review":{"model":"lab/big"`, `"enabled_providers":["lab"]`)
 	for _, u.model = range []string{"lab/{file:~/key}", "{env:KEY}/big"} {
 		if p := u.plan(t, OpenCode()); !errors.Is(p.err, engine.JobInvalid) {
 			t.Errorf("%s: %v, %s", u.model, p.err, p.getenv(openCodeOverlay))
@@ -75,6 +75,6 @@ func TestQwenKeepsTheSystemsSettingsAndAllOfAModelsButItsAddress(t *testing.T) {
 			{"id": "big", "baseUrl": "http://lab.test", "envKey": "LAB_KEY", "generationConfig": {"maxRetries": 0}}, {"id": "small", "baseUrl": "http://other.test"}]}}`,
 	}}.mustPlan(t, Qwen())
 	const route = `"baseUrl":"` + origin + `","envKey":"` + tokenVariable + `"`
-	expect.Contains(t, read(t, p.getenv(qwenSystemVariable)), `"sandbox":true`, `"fileName":["RULES.md","`,
-		`{"id":"big",`+route+`,"generationConfig":{"maxRetries":0}}`, `{"id":"small",`+route+`}`)
+	expect.Contains(t, read(t, p.getenv(qwenSystemVariable)), `"sandbox":true`,
+		`{`+route+`,"generationConfig":{"maxRetries":0},"id":"big"}`, `{`+route+`,"id":"small"}`)
 }

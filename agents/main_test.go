@@ -17,6 +17,8 @@ import (
 const (
 	origin = "http://gateway.test"
 	token  = "TOKENOFTHEJOB"
+
+	openCodeOverlay = "OPENCODE_CONFIG_CONTENT"
 )
 
 type files = map[string]string
@@ -28,6 +30,8 @@ type user struct {
 	home, job files
 	direct    bool
 	trusting  bool
+	sandboxed bool
+	permit    driver.Permissions
 }
 
 type planned struct {
@@ -45,7 +49,7 @@ func (u user) plan(t *testing.T, profile Profile) (p planned) {
 		}
 	}
 	request := Request{
-		Model: u.model, Dir: dir, Harden: true, TrustJobSettings: u.trusting,
+		Model: u.model, Dir: dir, Harden: true, TrustJobSettings: u.trusting, Sandboxed: u.sandboxed, Permissions: u.permit,
 		Env:     append([]string{"HOME=" + home, qwenSystemVariable + "=" + filepath.Join(home, "system.json")}, u.env...),
 		Scratch: func() (string, error) { return scratch, nil },
 	}
@@ -80,5 +84,5 @@ func read(t *testing.T, path ...string) string {
 
 func equal[T any](t *testing.T, what string, want, got T) {
 	t.Helper()
-	expect.Equal(t, what, want, got, cmpopts.EquateEmpty())
+	expect.Equal(t, what, want, got, cmpopts.EquateEmpty(), cmpopts.IgnoreFields(gateway.Provider{}, "EditHeader", "KeyAsSent"))
 }

@@ -2,171 +2,290 @@ package agents
 
 import (
 	"cmp"
+	"maps"
 	"net/http"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/frame"
 	"github.com/modelpin/modelpin/internal/gateway"
+	"github.com/modelpin/modelpin/internal/profilefile"
 )
 
 // OpenCode returns the profile of opencode, whose models are named "provider/model".
 func OpenCode() Profile {
-	return Profile{
-		Name:     "opencode",
-		Command:  []string{"opencode", "acp"},
-		Install:  "npm install -g opencode-ai@1.18.34",
-		Evidence: engine.EvidenceBound,
-		provider: providerOfOpenCode,
-		plan:     planOpenCode,
-	}
+	agent := openCode{app: "opencode", prefix: "OPENCODE", files: []string{"opencode.json", "opencode.jsonc"}, folders: []string{".opencode"}}
+	return builtIn("opencode", agent.provider, agent.plan)
 }
 
-const openCodeOverlay = "OPENCODE_CONFIG_CONTENT"
+// openCode is the logic of opencode, or of a fork of it.
+type openCode struct {
+	app     string   // its folder among the user's configuration, data and cache
+	prefix  string   // of its variables
+	files   []string // the names of its settings, in the order in which it loads them
+	folders []string // in which a project or a home keeps more of them
+}
 
-// openCodeConfig is the part of the user's configuration that bears on models.
+// openCodeConfig is the part of a configuration that bears on models and on permissions.
 type openCodeConfig struct {
-	Model     string `json:"model"`
-	Providers map[string]struct {
-		KeyNames []string `json:"env"`
-		Options  struct {
-			URL     string            `json:"baseURL"`
-			Key     string            `json:"apiKey"`
-			Headers map[string]string `json:"headers"`
-		} `json:"options"`
-		Models map[string]struct {
-			ID string `json:"id"`
-		} `json:"models"`
-	} `json:"provider"`
-	Agents       map[string]struct{} `json:"agent"`
-	Instructions []string            `json:"instructions"`
+	openCodeRuleSettings
+	Model        string                      `json:"model"`
+	Providers    map[string]openCodeProvider `json:"provider"`
+	Agents       map[string]openCodeAgent    `json:"agent"`
+	Instructions []string                    `json:"instructions"`
 }
 
-func openCodeFolder(l *launch) string {
-	return filepath.Join(l.folder("XDG_CONFIG_HOME", ".config"), "opencode")
+type openCodeAgent struct {
+	openCodeRuleSettings
+	Mode     string `json:"mode"`
+	Disabled bool   `json:"disable"`
+	// unclear is set if its file may have rules that we could not read.
+	unclear bool
 }
 
-func readOpenCodeConfig(l *launch) (openCodeConfig, error) {
-	dir := openCodeFolder(l)
-	paths := []string{filepath.Join(dir, "config.json"), filepath.Join(dir, "opencode.json"), filepath.Join(dir, "opencode.jsonc"), l.getenv("OPENCODE_CONFIG")}
-	if dir := l.getenv("OPENCODE_CONFIG_DIR"); dir != "" {
-		paths = append(paths, filepath.Join(dir, "opencode.json"), filepath.Join(dir, "opencode.jsonc"))
+// openCodeProvider is a provider in the user's configuration, or in opencode's catalog.
+type openCodeProvider struct {
+	URL      string   `json:"api"`
+	KeyNames []string `json:"env"`
+	Options  struct {
+		URL     string            `json:"baseURL"`
+		Key     string            `json:"apiKey"`
+		Token   string            `json:"authToken"`
+		Headers map[string]string `json:"headers"`
+	} `json:"options"`
+	Models map[string]struct {
+		ID      string            `json:"id"`
+		Headers map[string]string `json:"headers"`
+		Own     struct {
+			URL string `json:"api"`
+		} `json:"provider"`
+		Experimental frame.Raw `json:"experimental"`
+	} `json:"models"`
+}
+
+// openCodeUser is how the user has set opencode up.
+type openCodeUser struct {
+	openCodeConfig
+	all     profilefile.Tree
+	id      string // of the provider of the job's model, or else of the user's default
+	catalog func() map[string]frame.Raw
+}
+
+func (o openCode) overlay() string { return o.prefix + "_CONFIG_CONTENT" }
+
+func (o openCode) read(l *launch) (user openCodeUser, err error) {
+	own := filepath.Join(l.folder("XDG_CONFIG_HOME", ".config"), o.app)
+	var further []string
+	for _, folder := range o.folders {
+		further = append(further, l.folder("", folder))
 	}
-	return decode[openCodeConfig](readDocument(paths...).lay(openCodeOverlay, []byte(l.getenv(openCodeOverlay))))
+	if dir := l.getenv(o.prefix + "_CONFIG_DIR"); dir != "" {
+		further = append(further, dir)
+	}
+	settings := readDocument()
+	for _, path := range slices.Concat([]string{filepath.Join(own, "config.json")}, o.filesIn(own), []string{l.getenv(o.prefix + "_CONFIG")}, o.filesIn(further...)) {
+		text, err := readUserSettings(path)
+		settings.keep(err).lay(path, expandOpenCode(l, filepath.Dir(path), text))
+	}
+	settings.lay(o.overlay(), expandOpenCode(l, own, []byte(l.getenv(o.overlay()))))
+	if rules := l.getenv(o.prefix + "_PERMISSION"); rules != "" {
+		settings.lay(o.prefix+"_PERMISSION", []byte(`{"permission": `+rules+"\n}"))
+	}
+	user.all, _ = decode[profilefile.Tree](settings) // the document keeps the error
+	if user.openCodeConfig, err = decode[openCodeConfig](settings); err != nil {
+		return user, err
+	}
+	for _, dir := range append(further, own) {
+		for _, file := range slices.Concat(readAgentFiles(filepath.Join(dir, "agent")), readAgentFiles(filepath.Join(dir, "agents"))) {
+			user.addAgent(file)
+		}
+	}
+	user.id, _, _ = strings.Cut(cmp.Or(l.Model, user.Model), "/")
+	user.catalog = sync.OnceValue(func() (providers map[string]frame.Raw) {
+		// Without a sound file, opencode goes by the catalog that it was built with, and so do we.
+		text, _ := readCatalog(cmp.Or(l.getenv(o.prefix+"_MODELS_PATH"), filepath.Join(l.folder("XDG_CACHE_HOME", ".cache"), o.app, "models.json")))
+		_ = frame.Split(text, &providers)
+		return providers
+	})
+	return user, nil
 }
 
-// providerID names the provider of the job's model, or else of the user's default.
-func (c openCodeConfig) providerID(l *launch) string {
-	id, _, _ := strings.Cut(cmp.Or(l.Model, c.Model), "/")
-	return id
+func (o openCode) filesIn(dirs ...string) (paths []string) {
+	for _, dir := range dirs {
+		for _, name := range o.files {
+			paths = append(paths, filepath.Join(dir, name))
+		}
+	}
+	return paths
 }
 
-func (c openCodeConfig) wire(model string) engine.Wire {
-	provider, name, _ := strings.Cut(model, "/")
-	return engine.Wire{ID: cmp.Or(c.Providers[provider].Models[name].ID, name, model)}
-}
-
-// expandOpenCode fills in {env:NAME} and {file:PATH}. A file that cannot be read is empty, and opencode reports it.
-func expandOpenCode(l *launch, text string) string {
-	return regexp.MustCompile(`\{(env|file):[^}]+\}`).ReplaceAllStringFunc(text, func(reference string) string {
-		kind, name, _ := strings.Cut(strings.Trim(reference, "{}"), ":")
+// expandOpenCode fills in {env:NAME} and {file:PATH} before a file is parsed, as opencode does. A file that cannot be
+// read is empty, and opencode reports it.
+func expandOpenCode(l *launch, dir string, text []byte) []byte {
+	if len(text) == 0 {
+		return nil
+	}
+	return regexp.MustCompile(`\{(env|file):[^}]+\}`).ReplaceAllFunc(text, func(reference []byte) []byte {
+		kind, name, _ := strings.Cut(strings.Trim(string(reference), "{}"), ":")
 		if kind == "env" {
-			return l.getenv(name)
+			return []byte(strings.TrimRight(l.getenv(name), "\r\n"))
 		}
 		if rest, ok := strings.CutPrefix(name, "~/"); ok {
 			name = l.folder("", rest)
 		} else if !filepath.IsAbs(name) {
-			name = filepath.Join(openCodeFolder(l), name)
+			name = filepath.Join(dir, name)
 		}
 		value, _ := readUserSettings(name)
-		return string(value)
+		quoted := frame.Marshal(strings.TrimSpace(string(value)))
+		return quoted[1 : len(quoted)-1]
 	})
 }
 
-func providerOfOpenCode(l *launch) (gateway.Provider, error) {
-	config, err := readOpenCodeConfig(l)
+func (u openCodeUser) listed(id string) (provider openCodeProvider) {
+	_ = frame.Split(u.catalog()[id], &provider) // what it cannot read stays unknown
+	return provider
+}
+
+// wire follows opencode's catalog, which offers each mode of a model, such as fast, as "MODEL-MODE".
+func (u openCodeUser) wire(model string) engine.Wire {
+	id, name, _ := strings.Cut(model, "/")
+	if own := u.Providers[id].Models[name].ID; own != "" || !strings.Contains(name, "-") {
+		return engine.Wire{ID: cmp.Or(own, name, model)}
+	}
+	models := u.listed(id).Models
+	for _, base := range slices.Sorted(maps.Keys(models)) {
+		var experimental struct {
+			Modes map[string]frame.Raw `json:"modes"`
+		}
+		if mode, ok := strings.CutPrefix(name, base+"-"); ok && frame.Split(models[base].Experimental, &experimental) == nil && experimental.Modes[mode] != nil {
+			return engine.Wire{ID: cmp.Or(models[base].ID, base)}
+		}
+	}
+	if len(models) > 0 {
+		return engine.Wire{ID: cmp.Or(models[name].ID, name)}
+	}
+	// These are the modes in the catalog that opencode was built with. Before GPT-5.6, "pro" is a model of its own.
+	const modes = `^(?:(?:openai|anthropic|github-copilot)/(.+)-(?:ultra)?fast|openai/(gpt-(?:5\.[6-9]|[6-9]).*)-pro|fireworks-ai/(.+)-priority)$`
+	if match := regexp.MustCompile(modes).FindStringSubmatch(model); match != nil {
+		name = cmp.Or(match[1:]...)
+	}
+	return engine.Wire{ID: name}
+}
+
+func (o openCode) provider(l *launch) (gateway.Provider, error) {
+	user, err := o.read(l)
 	if err != nil {
 		return gateway.Provider{}, err
 	}
-	id := config.providerID(l)
-	if id == "" {
-		return gateway.Provider{}, unroutable("neither the job nor opencode's configuration names a provider", "name a model as provider/model")
+	if user.id == "" {
+		return gateway.Provider{}, unroutable("neither the job nor "+o.app+"'s configuration names a provider", "name a model as provider/model")
+	}
+	authFile := filepath.Join(l.folder("XDG_DATA_HOME", ".local", "share"), o.app, "auth.json")
+	signIns := readDocument(authFile)
+	if content := l.getenv(o.prefix + "_AUTH_CONTENT"); content != "" {
+		signIns = readDocument().lay(o.prefix+"_AUTH_CONTENT", []byte(content))
 	}
 	stored, err := decode[map[string]struct {
-		Key string `json:"key"`
-	}](readDocument(filepath.Join(l.folder("XDG_DATA_HOME", ".local", "share"), "opencode", "auth.json")))
-	builtIn := map[string]struct{ url, keyName string }{
-		"anthropic":  {anthropicURL + "/v1", "ANTHROPIC_API_KEY"},
-		"openai":     {openAIURL, "OPENAI_API_KEY"},
-		"google":     {geminiURL + "/v1beta", "GOOGLE_GENERATIVE_AI_API_KEY"},
-		"openrouter": {"https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"},
-	}[id]
-	options := config.Providers[id].Options
-	provider := gateway.Provider{
-		URL: cmp.Or(expandOpenCode(l, options.URL), builtIn.url), Key: cmp.Or(expandOpenCode(l, options.Key), stored[id].Key), Header: http.Header{},
+		Type string `json:"type"`
+		Key  string `json:"key"`
+	}](signIns)
+	if err != nil {
+		return gateway.Provider{}, err
 	}
-	for _, name := range append(config.Providers[id].KeyNames, builtIn.keyName) {
-		provider.Key = cmp.Or(provider.Key, l.getenv(name))
+
+	_, name, _ := strings.Cut(cmp.Or(l.Model, user.Model), "/")
+	own, known, fill := user.Providers[user.id], l.file.Providers[user.id], l.lookups(l.Model)
+	var listed openCodeProvider
+	if len(known.URL) == 0 {
+		listed = user.listed(user.id)
 	}
-	for name, value := range options.Headers {
-		provider.Header.Set(name, expandOpenCode(l, value))
+	provider := gateway.Provider{Header: http.Header{}, KeyAsSent: true}
+	provider.URL = variables{l: l}.expand(cmp.Or(own.Options.URL, own.Models[name].Own.URL, own.URL, listed.Models[name].Own.URL, listed.URL, known.URL.First(fill)))
+	key := cmp.Or(own.Options.Token, own.Options.Key, stored[user.id].Key)
+	for _, variable := range slices.Concat(own.KeyNames, listed.KeyNames[max(len(listed.KeyNames)-1, 0):]) { // a key is listed last
+		key = cmp.Or(key, l.getenv(variable))
 	}
-	return provider, err
+	provider.Key = l.cleanKey(o.app+"'s settings or variables for "+user.id, cmp.Or(key, known.Key.First(fill)))
+	for _, headers := range []map[string]string{own.Options.Headers, own.Models[name].Headers} {
+		for name, value := range headers {
+			provider.Header.Set(name, l.cleanKey("the header "+name, value))
+		}
+	}
+	switch {
+	case stored[user.id].Type != "oauth":
+	case l.Sandboxed && provider.Key != "":
+		l.leaveOut("the sign-in to " + user.id + ", in place of which the sandbox needs its API key")
+	default: // a sign-in outranks every key, and only opencode can renew it
+		provider.Key = ""
+		if user.id == "openai" && (own.Options.URL == "" || strings.HasSuffix(strings.TrimSuffix(own.Options.URL, "/"), "/v1")) {
+			provider.URL = chatGPTURL // opencode sends it there in place of any path with /v1/responses
+		}
+	}
+	return l.holdHeaders(provider), l.err
 }
 
-func planOpenCode(l *launch) error {
-	config, err := readOpenCodeConfig(l)
+func (o openCode) plan(l *launch) error {
+	user, err := o.read(l)
 	if err != nil {
 		return err
 	}
-	l.out.Dialect.Wire = config.wire
-	if !l.Harden && !l.enforced() {
+	l.out.Dialect.Wire = user.wire
+	if !l.Harden && !l.enforced() && l.Permissions == "" {
 		return nil
 	}
-	if strings.Contains(l.Model, "{") {
-		return engine.Errorf(engine.JobInvalid, "opencode would read the braces in model %q as a file or a variable, so it was not started", l.Model)
+	l.requireText(l.Model)
+	overlay := readDocument().lay(o.overlay(), l.settingsIn(o.overlay()))
+	if l.Sandboxed {
+		o.carry(l, user, overlay)
 	}
-	overlay := readDocument().lay(openCodeOverlay, []byte(l.getenv(openCodeOverlay)))
-	if id := config.providerID(l); l.enforced() {
-		set(overlay, []string{id}, "enabled_providers") // any other has a base URL of its own
-		set(overlay, l.via.URL(), "provider", id, "options", "baseURL")
-		if l.via.Keyed {
-			set(overlay, l.via.Token, "provider", id, "options", "apiKey")
-			l.setenv("OPENCODE_AUTH_CONTENT", "{}") // a stored sign-in brings its own route
-		}
+	overlay.lay("the profile", l.takeFile("overlay.json"))
+	if l.enforced() {
+		set(overlay, []string{user.id}, "enabled_providers") // any other has a base URL of its own
+		set(overlay, l.via.URL(), "provider", user.id, "options", "baseURL")
 	}
-	if l.Harden {
-		set(overlay, true, "agent", "title", "disable")
+	if l.via.Keyed && user.Providers[user.id].Options.Token != "" {
+		set(overlay, l.via.Token, "provider", user.id, "options", "authToken")
+	} else if l.via.Keyed {
+		set(overlay, l.via.Token, "provider", user.id, "options", "apiKey")
 	}
 	if l.Harden && l.Model != "" {
-		set(overlay, l.Model, "small_model")
-		for name := range config.Agents {
-			if name != "build" && name != "plan" {
+		for _, name := range slices.Sorted(maps.Keys(user.Agents)) {
+			if name != "build" && name != "plan" && !l.Sandboxed {
 				set(overlay, l.Model, "agent", name, "model")
 			}
 		}
 	}
-	if l.distrusts() {
-		if err := distrustOpenCode(l, overlay); err != nil {
-			return err
-		}
+	var project openCodeConfig
+	if !l.Harden || l.TrustJobSettings {
+		project, _ = o.readProject(l) // opencode loads it, and reports its faults
+	} else if project, err = o.distrust(l, user, overlay); err != nil {
+		return err
 	}
-	l.setenv(openCodeOverlay, string(overlay.text))
+	setOpenCodeRules(l, user.openCodeConfig, project, overlay)
+	l.setenv(o.overlay(), string(overlay.text))
 	return overlay.err
 }
 
-func distrustOpenCode(l *launch, overlay *document) error {
-	l.setenv("OPENCODE_DISABLE_PROJECT_CONFIG", "1")
-	instructions, err := l.instructions("AGENTS.md")
-	if err == nil && instructions == "" {
-		instructions, err = l.instructions("CLAUDE.md")
+// carry takes the job's provider into the sandbox, where opencode finds none of the user's files. Their rules go in with the project's.
+func (o openCode) carry(l *launch, user openCodeUser, overlay *document) {
+	carried := []string{"model", "compaction", "share", "snapshot"}
+	settings := carrySettings(user.all, carried...)
+	if provider, ok := profilefile.Get(user.all, "provider", user.id).(profilefile.Tree); ok {
+		profilefile.Remove(provider, "options", "headers") // the gateway adds them
+		profilefile.Put(settings, provider, "provider", user.id)
 	}
-	if err != nil {
-		return err
+	l.dropCredentials(settings)
+	overlay.lay(o.app+"'s settings", frame.Marshal(settings))
+	l.leaveOutSettings(o.app+"'s own settings", user.all,
+		append(carried, "provider", "enabled_providers", "disabled_providers", "small_model", "permission", "tools", "autoupdate", "theme")...)
+	if entry := user.catalog()[user.id]; !entry.Absent() {
+		catalog := readDocument().lay("the catalog", slices.Concat([]byte("{"), member(user.id, entry), []byte("}")))
+		path, err := l.save("models.json", catalog)
+		l.fail(err)
+		l.setenv(o.prefix+"_MODELS_PATH", path)
 	}
-	path, err := l.writeScratch("AGENTS.md", []byte(instructions))
-	own, _ := decode[openCodeConfig](overlay) // the document keeps the error
-	set(overlay, append(own.Instructions, path), "instructions")
-	return err
 }

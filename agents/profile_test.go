@@ -119,7 +119,11 @@ func TestAFileThatCannotBeReadIsNamedAndNotQuoted(t *testing.T) {
 		".claude/settings.json": Claude(), ".codex/config.toml": Codex(), ".gemini/settings.json": Gemini(), ".gemini/.env": Gemini(),
 		".config/opencode/opencode.json": OpenCode(), ".qwen/settings.json": Qwen(),
 	} {
-		for _, text := range []string{`{"key": "sk-secret"`, `["sk-secret", 1]`, `{"key": sk-secret}`, "\xff\xfe{\x00}\x00", strings.Repeat(" ", maxSettings+1)} {
+		texts := []string{"\xff\xfe{\x00}\x00", strings.Repeat(" ", maxSettings+1)}
+		if filepath.Base(path) != ".env" { // in which agents skip a line that they cannot read
+			texts = append(texts, `{"key": "sk-secret"`, `["sk-secret", 1]`, `{"key": sk-secret}`)
+		}
+		for _, text := range texts {
 			err := user{model: "a/b", home: files{path: text}}.plan(t, profile).err
 			if !errors.Is(err, engine.JobInvalid) || !strings.Contains(err.Error(), filepath.FromSlash(path)) || strings.Contains(err.Error(), "sk-secret") {
 				t.Errorf("%s as %.30q: %v", path, text, err)

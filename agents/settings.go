@@ -2,153 +2,156 @@ package agents
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
+	"net/http"
 	"os"
 	"strings"
+	"unicode"
 
-	"github.com/joho/godotenv"
-	"github.com/tailscale/hujson"
+	"github.com/pelletier/go-toml/v2"
+	utf "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/modelpin/modelpin/engine"
-	"github.com/modelpin/modelpin/internal/frame"
+	"github.com/modelpin/modelpin/internal/gateway"
 )
 
-const maxSettings = 1 << 20
+const (
+	maxSettings = 1 << 20
+	maxCatalog  = 32 << 20
+)
 
-// readSettings returns a small text file without its byte-order mark. A missing file is empty.
+// readFile returns a plain file of at most limit bytes. A missing file is empty.
 // The functions are os's, or those of an os.Root for a file that must not lead out of a folder.
-func readSettings(stat func(string) (fs.FileInfo, error), open func(string) (*os.File, error), path string) ([]byte, error) {
+func readFile(stat func(string) (fs.FileInfo, error), open func(string) (*os.File, error), path string, limit int64) ([]byte, error) {
 	info, err := stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
 		return nil, unreadable(path, err)
 	}
-	if !info.Mode().IsRegular() || info.Size() > maxSettings {
-		return nil, unreadable(path, errors.New("it is not a plain file of at most 1 MiB"))
+	if !info.Mode().IsRegular() || info.Size() > limit {
+		return nil, unreadable(path, fmt.Errorf("it is not a plain file of at most %d MiB", limit>>20))
 	}
 	file, err := open(path)
 	if err != nil {
 		return nil, unreadable(path, err)
 	}
 	defer func() { _ = file.Close() }()
-	text, err := io.ReadAll(io.LimitReader(file, maxSettings))
+	text, err := io.ReadAll(io.LimitReader(file, limit))
 	if err != nil {
 		return nil, unreadable(path, err)
 	}
-	return bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\ufeff"))), nil
+	return text, nil
+}
+
+// readSettings returns a small file of settings without its byte-order mark and its last spaces. Its lines keep their numbers.
+func readSettings(stat func(string) (fs.FileInfo, error), open func(string) (*os.File, error), path string) ([]byte, error) {
+	text, err := readFile(stat, open, path, maxSettings)
+	if err != nil {
+		return nil, err
+	}
+	return plainText(path, text)
+}
+
+// plainText refuses UTF-16, which no agent reads. To decode it would give a job settings that the agent alone lacks.
+func plainText(path string, text []byte) ([]byte, error) {
+	if i := bytes.IndexByte(text, 0); i >= 0 {
+		return nil, unreadable(path, fmt.Errorf("line %d has a zero byte, as text in UTF-16 does; save the file as UTF-8", lineAt(text, i)))
+	}
+	return bytes.TrimRightFunc(bytes.TrimPrefix(text, []byte("\ufeff")), unicode.IsSpace), nil
+}
+
+func lineAt(text []byte, offset int) int {
+	return 1 + bytes.Count(text[:min(offset, len(text))], []byte("\n"))
 }
 
 func readUserSettings(path string) ([]byte, error) { return readSettings(os.Stat, os.Open, path) }
+
+// readCatalog returns an agent's list of models, which is larger than any settings.
+func readCatalog(path string) ([]byte, error) { return readFile(os.Stat, os.Open, path, maxCatalog) }
+
+// readFromJob returns a file in the job's folder. It reads through an os.Root, so that a link cannot lead to one of ours.
+func (l *launch) readFromJob(name string) ([]byte, error) {
+	root, err := os.OpenRoot(l.Dir)
+	if err != nil {
+		return nil, unreadable("the job's folder", err)
+	}
+	defer func() { _ = root.Close() }()
+	if dir, _, nested := strings.Cut(name, "/"); nested {
+		if info, err := root.Stat(dir); err == nil && !info.IsDir() {
+			return nil, nil // Codex, for one, leaves an empty file named .codex behind
+		}
+	}
+	return readFile(root.Stat, root.Open, name, maxSettings)
+}
+
+// readJobText is readSettings for a file in the job's folder.
+func (l *launch) readJobText(name string) ([]byte, error) {
+	text, err := l.readFromJob(name)
+	if err != nil {
+		return nil, err
+	}
+	return plainText(name, text)
+}
+
+// parseTOML gives an error that names the file and the line.
+func parseTOML[T any](path string, text []byte, into *T) error {
+	err := toml.Unmarshal(text, into)
+	if fault, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := fault.Position()
+		err = fmt.Errorf("line %d: %w", line, err)
+	}
+	if err != nil {
+		return unreadable(path, err)
+	}
+	return nil
+}
 
 func unreadable(what string, err error) error {
 	return engine.Errorf(engine.JobInvalid, "%s cannot be read, so no agent was started: %w", what, err)
 }
 
-// variables returns a getenv that falls back on the user's .env file at path.
-func (l *launch) variables(path string) (func(string) string, error) {
-	text, err := readUserSettings(path)
-	if err != nil {
-		return nil, err
-	}
-	saved, err := godotenv.UnmarshalBytes(text)
-	if err != nil {
-		return nil, unreadable(path, errors.New("a line is not NAME=VALUE")) // the parser's words would quote the keys
-	}
-	return func(name string) string { return cmp.Or(l.getenv(name), saved[name]) }, nil
-}
-
 // instructions returns the text of the named files in the job's folder, which an agent leaves out along with
-// that folder's settings. It reads through an os.Root, so that a link cannot put one of our files in the prompt.
+// that folder's settings.
 func (l *launch) instructions(names ...string) (string, error) {
-	root, err := os.OpenRoot(l.Dir)
-	if err != nil {
-		return "", unreadable("the job's folder", err)
-	}
-	defer func() { _ = root.Close() }()
 	var parts []string
 	for _, name := range names {
-		text, err := readSettings(root.Stat, root.Open, name)
+		text, err := l.readFromJob(name)
 		if err != nil {
 			return "", err
 		}
-		if len(text) > 0 {
+		if text, _, err = transform.Bytes(utf.BOMOverride(utf.UTF8.NewDecoder()), text); err != nil {
+			return "", unreadable(name, err)
+		}
+		if text, err = plainText(name, text); err != nil {
+			return "", err
+		}
+		if text = bytes.TrimSpace(text); len(text) > 0 {
 			parts = append(parts, "The project's instructions, from "+name+":\n\n"+strings.ToValidUTF8(string(text), "\ufffd"))
 		}
 	}
 	return strings.Join(parts, "\n\n"), nil
 }
 
-// document is an agent's settings in JSON, most of which we only pass on. After its first error, it does nothing.
-type document struct {
-	source string // of the latest layer, for that error
-	text   []byte
-	err    error
+// cleanKey returns a key as an HTTP client sends it, without the spaces and line ends around it.
+// It refuses the job if no header could carry the rest. The source says where the key was found.
+func (l *launch) cleanKey(source, key string) string {
+	key = strings.TrimSpace(key)
+	if strings.ContainsFunc(key, unicode.IsControl) {
+		l.fail(unreadable("the key in "+source, errors.New("it has a line end or another control character inside it")))
+	}
+	return key
 }
 
-// readDocument lays the user's files over each other.
-func readDocument(paths ...string) *document {
-	d := &document{text: []byte("{}")}
-	for _, path := range paths {
-		if text, err := readUserSettings(path); err == nil {
-			d.lay(path, text)
-		} else if d.err == nil {
-			d.err = err
-		}
+// holdHeaders lets a job into the sandbox whose only credential is in a header of the user's own choosing.
+// Outside it, the agent may have a sign-in to send as well, so such a header is not taken for the whole key.
+func (l *launch) holdHeaders(provider gateway.Provider) gateway.Provider {
+	if l.Sandboxed && provider.Key == "" && provider.Authorize == nil && len(provider.Secrets()) > 0 {
+		provider.Authorize = func(*http.Request, []byte) error { return nil } // the gateway sends Header in any case
 	}
-	return d
-}
-
-// lay merges text, which may have comments and trailing commas, over d.
-func (d *document) lay(source string, text []byte) *document {
-	if d.err != nil || len(bytes.TrimSpace(text)) == 0 {
-		return d
-	}
-	d.source = source
-	plain, err := hujson.Standardize(append(text, '\n')) // a last comment needs its line's end
-	switch plain = bytes.TrimSpace(plain); {
-	case err != nil:
-		where, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "hujson: "), ":") // the rest may quote a key
-		d.fail(errors.New("it is not valid JSON at " + where))
-	case plain[0] != '{':
-		d.fail(errors.New("it is not a JSON object"))
-	default:
-		d.text, err = frame.Merge(d.text, plain)
-		d.fail(err)
-	}
-	return d
-}
-
-func (d *document) fail(err error) {
-	if err != nil {
-		d.err = unreadable(d.source, err)
-	}
-}
-
-// set puts value at path in d.
-func set[T any](d *document, value T, path ...string) {
-	if d.err == nil {
-		var err error
-		d.text, err = frame.Set(d.text, path, frame.Marshal(value))
-		d.fail(err)
-	}
-}
-
-// decode returns the part of d that T describes.
-func decode[T any](d *document) (part T, err error) {
-	if d.err == nil {
-		d.fail(frame.Split(d.text, &part))
-	}
-	return part, d.err
-}
-
-// save writes d to a scratch file, and returns its path.
-func (l *launch) save(name string, d *document) (string, error) {
-	if d.err != nil {
-		return "", d.err
-	}
-	return l.writeScratch(name, d.text)
+	return provider
 }
