@@ -21,7 +21,7 @@ type entry struct {
 // entries lists the profiles of All. Each reads its file only when it is built, so a job pays for one.
 func entries() []entry {
 	return []entry{
-		{"claude", Claude}, {"codex", Codex}, {"copilot", copilot}, {"gemini", Gemini},
+		{"claude", Claude}, {"cline", cline}, {"codex", Codex}, {"copilot", copilot}, {"droid", droid}, {"gemini", Gemini},
 		{"kimi", kimi}, {"opencode", OpenCode}, {"pi", pi}, {"qwen", Qwen},
 	}
 }
