@@ -1,7 +1,10 @@
 package main
 
 import (
+	"cmp"
+	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -14,46 +17,74 @@ import (
 
 // profileRow is an element of what agents --json prints.
 type profileRow struct {
-	Name      string   `json:"name"`
-	Command   []string `json:"command"`
-	Installed bool     `json:"installed"`
-	Path      string   `json:"path,omitempty"`
-	Install   string   `json:"install"`
-	// Evidence is the best with the gateway, and Unenforced the best without it.
+	Name      string       `json:"name"`
+	Grade     agents.Grade `json:"grade"`
+	Command   []string     `json:"command"`
+	Installed bool         `json:"installed"`
+	Path      string       `json:"path,omitempty"`
+	Install   string       `json:"install"`
+	// Evidence is the best that is known with the gateway, and Unenforced the best without it.
 	Evidence   engine.Evidence `json:"evidence"`
 	Unenforced engine.Evidence `json:"evidence_without_enforce"`
 }
+
+const gradeLegend = `hardened  proved behind the gateway, and its known ways of leaving a model are audited
+fronted   proved behind the gateway
+listed    only its command is known: a job gets the checks that need no gateway, and nothing was tested`
 
 func newAgentsCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:     "agents",
-		Short:   "List the profiles, whether each is installed, and the best evidence that each can reach",
+		Short:   "List the profiles, each one's grade and best evidence, and whether it is installed",
+		Long:    "List the profiles, each one's grade and best evidence, and whether it is installed. The grades:\n\n" + gradeLegend,
 		Example: "  acpprobe agents\n  acpprobe agents --json",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			var profiles []profileRow
-			for _, p := range agents.All() {
-				path, err := proc.LookPath(p.Command[0], os.Environ())
-				profiles = append(profiles, profileRow{p.Name, p.Command, err == nil, path, p.Install, engine.EvidenceEnforced, p.Evidence})
+			var rows [][]string
+			for _, p := range append(agents.All(), agents.Others()...) {
+				row := rowOf(p)
+				profiles, rows = append(profiles, row), append(rows, row.cells())
 			}
 			if asJSON {
 				return cli.Failure(term.JSON(os.Stdout, profiles))
 			}
-			var rows [][]string
-			for _, p := range profiles {
-				installed, unenforced := "no: "+p.Install, string(p.Unenforced)
-				if p.Installed {
-					installed = "yes: " + p.Path
-				}
-				if p.Unenforced == engine.EvidenceNone {
-					unenforced = "(refused)"
-				}
-				rows = append(rows, []string{p.Name, unenforced, string(p.Evidence), installed})
-			}
-			return cli.Failure(term.Table(os.Stdout, []string{"PROFILE", "EVIDENCE", "WITH --enforce", "INSTALLED"}, rows))
+			err := term.Table(os.Stdout, []string{"PROFILE", "GRADE", "EVIDENCE", "WITH --enforce", "INSTALLED"}, rows)
+			fmt.Print("\n" + gradeLegend + "\n")
+			return cli.Failure(err)
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON array")
 	return cmd
+}
+
+func rowOf(p agents.Profile) profileRow {
+	row := profileRow{Name: p.Name, Grade: p.Grade, Command: p.Command, Install: p.Install, Evidence: engine.EvidenceEnforced, Unenforced: p.Evidence}
+	if p.Grade == agents.Listed {
+		row.Evidence = p.Evidence
+	}
+	var err error
+	row.Path, err = proc.LookPath(p.Command[0], os.Environ())
+	for _, program := range p.Programs {
+		_, missing := proc.LookPath(program, os.Environ())
+		err = cmp.Or(err, missing)
+	}
+	row.Installed = err == nil
+	return row
+}
+
+func (r profileRow) cells() []string {
+	unenforced, enforced := string(r.Unenforced), string(r.Evidence)
+	switch {
+	case r.Grade == agents.Listed:
+		unenforced, enforced = "(untested)", "(untested)"
+	case r.Unenforced == engine.EvidenceNone:
+		unenforced = "(refused)"
+	}
+	installed := "no: " + cmp.Or(r.Install, "its command is "+strings.Join(r.Command, " "))
+	if r.Installed {
+		installed = "yes: " + r.Path
+	}
+	return []string{r.Name, string(r.Grade), unenforced, enforced, installed}
 }
