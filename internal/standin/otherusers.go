@@ -69,10 +69,6 @@ medium = { provider = "standin", model = "medium-1", max_context_size = 128000 }
 default_model = "large"
 `
 
-// The model careful speaks Anthropic's API, and lets the provider fall back on another.
 const piModels = `{"providers": {"standin": {
-  "baseUrl": %[1]q, "api": "openai-completions", "apiKey": %[2]q,
-  "models": [{"id": "large"}, {"id": "medium"}, {"id": "careful", "api": "anthropic-messages", "compat": {"allowedFallbackModels": [
-    {"provider": "standin", "model": "large", "cost": {"input": 1, "output": 1, "cacheRead": 1, "cacheWrite": 1}}
-  ]}}]
+  "baseUrl": %[1]q, "api": "openai-completions", "apiKey": %[2]q, "models": [{"id": "large"}, {"id": "medium"}]
 }}}`
