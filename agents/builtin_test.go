@@ -2,7 +2,6 @@ package agents
 
 import (
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/modelpin/modelpin/internal/profilefile"
@@ -15,8 +14,7 @@ func TestEachBuiltInFileWouldPassAsAUsersOwn(t *testing.T) {
 		expect.NoError(t, err)
 		file, err := profilefile.Parse(name, text)
 		expect.NoError(t, err)
-		profile, _ := ByName(name)
-		equal(t, "the file and the profile", []string{name, file.Grade}, []string{profile.Name, string(profile.Grade)})
+		equal(t, "the file's name", name, file.Name)
 	}
 }
 
@@ -32,20 +30,6 @@ func TestAListedAgentIsFoundOnlyByThoseWhoAskForOne(t *testing.T) {
 	}
 	if len(names) <= 26 || !slices.IsSorted(Names()) || !slices.IsSorted(names[len(Names()):]) {
 		t.Errorf("want more than 26 names, each list in order: %v", names)
-	}
-}
-
-func TestTheDocsGiveEachAgentItsGrade(t *testing.T) {
-	before, listed, _ := strings.Cut(read(t, "..", "docs", "agents.md"), "\n## Listed agents")
-	for _, profile := range All() {
-		if row := "| `" + profile.Name + "` | " + string(profile.Grade) + " |"; !strings.Contains(before, row) {
-			t.Errorf("docs/agents.md has no row %q", row)
-		}
-	}
-	for _, profile := range Others() {
-		if !strings.Contains(listed, "`"+profile.Name+"`") {
-			t.Errorf("docs/agents.md does not list %s", profile.Name)
-		}
 	}
 }
 

@@ -40,7 +40,7 @@ func TestAnAuditExitsByWhatHappenedBehindTheGateway(t *testing.T) {
 
 func TestAnAuditOfNoKnownAdapterIsAUsageError(t *testing.T) {
 	for args, want := range map[string]string{
-		"audit":                               "claude, codex, ",
+		"audit":                               "claude, cline, ",
 		"audit --agent codex --cloud bedrock": "needs --agent claude",
 		"audit --agent claude --cloud x":      "bedrock, vertex, foundry",
 		"audit --agent generic -- x":          "swaps are known",

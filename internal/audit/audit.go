@@ -37,7 +37,7 @@ func suiteOf(profile string) (suite, bool) {
 		"claude": claudeSuite, "codex": codexSuite, "gemini": geminiSuite, "opencode": openCodeSuite, "qwen": qwenSuite,
 	}[profile]
 	if !ok {
-		build, ok = otherSuites()[profile]
+		build, ok = anyProviderSuites()[profile]
 	}
 	if !ok {
 		return suite{}, false

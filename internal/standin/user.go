@@ -40,7 +40,7 @@ func Settle(profile, home, url string) ([]string, error) {
 		env = []string{"STANDIN_KEY=" + Key}
 		files = map[string]string{".qwen/settings.json": fmt.Sprintf(qwenSettings, url+"/v1")}
 	default:
-		if env, files = otherUser(profile, url); env == nil {
+		if env, files = anyProviderUser(profile, url); env == nil {
 			return nil, fmt.Errorf("the stand-in cannot set up a user of the profile %q", profile)
 		}
 	}

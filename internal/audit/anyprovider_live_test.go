@@ -8,16 +8,16 @@ import (
 	"github.com/modelpin/modelpin/internal/testing/live"
 )
 
-func TestEverySwapOfTheOtherAgentsHappensWithTheDefenceOffAndNoneWithItOn(t *testing.T) {
+func TestEverySwapOfAnAgentOfAnyProviderHappensWithTheDefenceOffAndNoneWithItOn(t *testing.T) {
 	t.Parallel()
-	for _, adapter := range live.Others {
+	for _, adapter := range live.AnyProvider {
 		t.Run(adapter.Name, func(t *testing.T) {
 			t.Parallel()
 			subject, err := Open(t.Context(), adapter.Profile(t))
 			if err != nil {
 				t.Fatal(err)
 			}
-			for _, swap := range otherSuites()[adapter.Name]().swaps { // the rows that every agent has are tried on the first five
+			for _, swap := range anyProviderSuites()[adapter.Name]().swaps { // the rows that every agent has are tried on the first five
 				t.Run(swap.Name, func(t *testing.T) {
 					t.Parallel()
 					if bare := subject.Try(t.Context(), swap, Defence{}); bare.Verdict != Swapped {

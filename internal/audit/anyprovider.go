@@ -6,8 +6,8 @@ import (
 	"github.com/modelpin/modelpin/internal/standin"
 )
 
-// otherSuites returns the suites of the agents that take any provider, by profile.
-func otherSuites() map[string]func() suite {
+// anyProviderSuites returns the suites of the agents that take any provider, by profile.
+func anyProviderSuites() map[string]func() suite {
 	return map[string]func() suite{
 		"cline": clineSuite, "copilot": copilotSuite, "droid": droidSuite, "kilo": kiloSuite, "kimi": kimiSuite, "pi": piSuite,
 	}

@@ -2,9 +2,9 @@ package standin
 
 import "fmt"
 
-// otherUser sets up a user of an agent that takes any provider. Each has the models large, medium and, where it
+// anyProviderUser sets up a user of an agent that takes any provider. Each has the models large, medium and, where it
 // matters, small, and starts on large. The variables are nil for a profile that it does not know.
-func otherUser(profile, url string) (env []string, files map[string]string) {
+func anyProviderUser(profile, url string) (env []string, files map[string]string) {
 	env = []string{"STANDIN_KEY=" + Key}
 	file := func(name, format string) map[string]string {
 		return map[string]string{name: fmt.Sprintf(format, url+"/v1", Key)}

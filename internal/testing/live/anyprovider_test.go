@@ -65,9 +65,9 @@ func shellCall(adapter live.Adapter, command string) []standin.ToolCall {
 	return []standin.ToolCall{call}
 }
 
-func forEachOther(t *testing.T, test func(*testing.T, live.Setup)) {
+func forEachAnyProvider(t *testing.T, test func(*testing.T, live.Setup)) {
 	t.Parallel()
-	for _, adapter := range live.Others {
+	for _, adapter := range live.AnyProvider {
 		t.Run(adapter.Name, func(t *testing.T) {
 			t.Parallel()
 			test(t, usualSetup(t, adapter))
@@ -75,8 +75,8 @@ func forEachOther(t *testing.T, test func(*testing.T, live.Setup)) {
 	}
 }
 
-func TestEachOtherAgentWorksInTheSandboxWithinABudget(t *testing.T) {
-	forEachOther(t, func(t *testing.T, setup live.Setup) {
+func TestAnAgentOfAnyProviderWorksInTheSandboxWithinABudget(t *testing.T) {
+	forEachAnyProvider(t, func(t *testing.T, setup live.Setup) {
 		// The task writes down its variables and every file of its scratch, which is all of the user's that it was given.
 		setup.Calls = shellCall(setup.Adapter, "env > seen.txt; find /tmp -path '*modelpin-*' -type f -size -64k -exec cat {} + >> seen.txt")
 		setup.Job = map[string]string{"AGENTS.md": "Always mention marzipan."}
@@ -97,8 +97,8 @@ func TestEachOtherAgentWorksInTheSandboxWithinABudget(t *testing.T) {
 	})
 }
 
-func TestAnUnknownModelNeverCompletesOnAnotherAgent(t *testing.T) {
-	forEachOther(t, func(t *testing.T, setup live.Setup) {
+func TestAnAgentOfAnyProviderNeverCompletesOnAnUnknownModel(t *testing.T) {
+	forEachAnyProvider(t, func(t *testing.T, setup live.Setup) {
 		setup.Model = strings.Replace(setup.Adapter.Model, "medium", "huge", 1)
 		want, requests := engine.ModelNotOffered, 0
 		if setup.Adapter.Name == "copilot" { // it has no list, so only the provider can say
@@ -112,8 +112,8 @@ func TestAnUnknownModelNeverCompletesOnAnotherAgent(t *testing.T) {
 	})
 }
 
-func TestNoOtherAgentRunsACommandWithoutThePermission(t *testing.T) {
-	forEachOther(t, func(t *testing.T, setup live.Setup) {
+func TestNoAgentOfAnyProviderRunsACommandWithoutThePermission(t *testing.T) {
+	forEachAnyProvider(t, func(t *testing.T, setup live.Setup) {
 		setup.Calls, setup.Flags = shellCall(setup.Adapter, "touch ran.txt"), []string{"--permissions", "read"}
 		run := setup.Run(t, live.Enforced)
 		if _, err := os.Stat(filepath.Join(run.Dir, "ran.txt")); err == nil || !run.Receipt.PromptSent || run.Receipt.PermissionsDenied+len(run.Receipt.LeftOut) == 0 {
@@ -122,8 +122,8 @@ func TestNoOtherAgentRunsACommandWithoutThePermission(t *testing.T) {
 	})
 }
 
-func TestEachOtherAgentSendsWhatItWouldSendAlone(t *testing.T) {
-	forEachOther(t, func(t *testing.T, setup live.Setup) {
+func TestAnAgentOfAnyProviderSendsWhatItWouldSendAlone(t *testing.T) {
+	forEachAnyProvider(t, func(t *testing.T, setup live.Setup) {
 		if setup.Adapter.Name == "copilot" {
 			return // with the user's own key, it runs a named model only behind the gateway
 		}
@@ -136,7 +136,7 @@ func TestEachOtherAgentSendsWhatItWouldSendAlone(t *testing.T) {
 	})
 }
 
-func TestOtherWaysOfSettingUpTheOtherAgentsAreEnforced(t *testing.T) {
+func TestEachWayOfSettingUpAnAgentOfAnyProviderIsEnforced(t *testing.T) {
 	const key, signIn = standin.Key, "sk-ant-oat01-made-up-sign-in"
 	type files = map[string]string
 	t.Parallel()
