@@ -11,6 +11,7 @@ import (
 
 	"github.com/modelpin/modelpin/driver"
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/cloud"
 	"github.com/modelpin/modelpin/internal/gateway"
 	"github.com/modelpin/modelpin/internal/proc"
 	"github.com/modelpin/modelpin/internal/profilefile"
@@ -30,6 +31,9 @@ type launch struct {
 	jobFiles  map[string]profilefile.Tree // the copies that the agent gets
 	hasFolder bool
 	ownFolder string // the user's settings folder, where only logic can find it
+
+	clouds     cloud.Libraries
+	cloudPlace string // the region or project in which the provider was found
 
 	failOnce sync.Once
 	err      error

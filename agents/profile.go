@@ -13,6 +13,7 @@ import (
 
 	"github.com/modelpin/modelpin/driver"
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/cloud"
 	"github.com/modelpin/modelpin/internal/gateway"
 	"github.com/modelpin/modelpin/internal/inside"
 	"github.com/modelpin/modelpin/internal/profilefile"
@@ -32,6 +33,8 @@ type Profile struct {
 	// Programs are the further commands that the agent starts, and Mounts the further paths that it reads.
 	// The sandbox shows both.
 	Programs, Mounts []string
+	// Clouds lets the gateway stand in front of Claude on Bedrock and Vertex. Set it with package agents/clouds.
+	Clouds cloud.Libraries
 
 	switches
 	file *profilefile.File
@@ -82,7 +85,7 @@ func (p Profile) Plan(request Request) (driver.Command, error) {
 		request.Env = os.Environ()
 	}
 	l := &launch{
-		Request: request, file: cmp.Or(p.file, &profilefile.File{}), jobFiles: map[string]profilefile.Tree{},
+		Request: request, clouds: p.Clouds, file: cmp.Or(p.file, &profilefile.File{}), jobFiles: map[string]profilefile.Tree{},
 		out: driver.Command{Args: slices.Clone(p.Command), Dir: request.Dir, Env: slices.Clone(request.Env)},
 	}
 	if p.plan == nil && p.provider == nil && !l.file.KnowsGateway() {

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/modelpin/modelpin/agents"
+	"github.com/modelpin/modelpin/agents/clouds"
 	"github.com/modelpin/modelpin/internal/cli"
 )
 
@@ -58,5 +59,5 @@ func (f *agentFlags) profile(name string) (profile agents.Profile, ok bool) {
 	if f.command != nil {
 		profile.Command, profile.Install = f.command, ""
 	}
-	return profile, ok && len(profile.Command) > 0
+	return clouds.With(profile), ok && len(profile.Command) > 0
 }

@@ -1,8 +1,12 @@
-// Package cloud holds what the gateway must know of Bedrock and Vertex, apart from their makers' libraries.
+// Package cloud holds what a profile needs to reach Bedrock and Vertex, apart from their makers' libraries.
 // Those are large, so only package agents/clouds links them.
 package cloud
 
-import "github.com/modelpin/modelpin/internal/gateway"
+import (
+	"net/http"
+
+	"github.com/modelpin/modelpin/internal/gateway"
+)
 
 // Libraries reach the clouds as a user's variables say. Neither method uses the network.
 type Libraries interface {
@@ -14,11 +18,17 @@ type Libraries interface {
 type User struct {
 	Getenv func(string) string
 	Home   string
+	// Transport reaches the clouds' sign-in services.
+	Transport *http.Transport
+	// Unsigned says that the requests carry a key of their own, so the cloud's credentials are not needed.
+	Unsigned bool
+	// AWSExport, if not nil, prints the AWS credentials.
+	AWSExport *Helper
 }
 
 // Access is a way into a cloud.
 type Access struct {
 	Provider gateway.Provider
-	// Region and Project are those that the agent would have found in files that it may no longer be able to read.
-	Region, Project string
+	// Place is the AWS region or the Google project. The agent would have found it in files that it may no longer read.
+	Place string
 }

@@ -11,8 +11,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/modelpin/modelpin/internal/modelid"
 )
 
 // The values of Request.API.
@@ -42,8 +40,12 @@ type Request struct {
 
 // answeredAs returns the name under which r's model answers. A cloud gives the maker's.
 func (r Request) answeredAs() string {
-	if r.API == Bedrock || r.API == Vertex {
-		return modelid.Maker(r.Model)
+	if _, name, ok := strings.Cut(r.Model, "anthropic."); ok && r.API == Bedrock {
+		name, _, _ = strings.Cut(name, "-v1")
+		return name
+	}
+	if r.API == Vertex {
+		return strings.Replace(r.Model, "@", "-", 1)
 	}
 	return r.Model
 }

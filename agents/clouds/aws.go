@@ -1,0 +1,155 @@
+package clouds
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
+	"github.com/go-json-experiment/json"
+
+	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/cloud"
+	"github.com/modelpin/modelpin/internal/gateway"
+)
+
+func (libraries) Bedrock(user cloud.User) (cloud.Access, error) {
+	account := readAWSAccount(user)
+	if !isLabel(account.region) {
+		return cloud.Access{}, badRegion("AWS_REGION", account.region)
+	}
+	var source aws.CredentialsProvider
+	if !user.Unsigned {
+		var err error
+		if source, err = account.credentials(); err != nil {
+			return cloud.Access{}, err
+		}
+	}
+	runtimeHost := "bedrock-runtime." + account.region + ".amazonaws.com"
+	return cloud.Access{Place: account.region, Provider: gateway.Provider{
+		URL: cmp.Or(user.Getenv("ANTHROPIC_BEDROCK_BASE_URL"), "https://"+runtimeHost), API: bedrockAPI{},
+		Held: []string{user.Getenv("AWS_SECRET_ACCESS_KEY"), user.Getenv("AWS_SESSION_TOKEN")},
+		Authorize: func(out *http.Request, body []byte) error {
+			if out.URL.Host == runtimeHost && strings.HasPrefix(out.URL.Path, inferenceProfiles) {
+				out.URL.Host = "bedrock." + account.region + ".amazonaws.com" // that list is on another host
+			}
+			if source == nil {
+				return nil
+			}
+			return sign(out, body, source, account.region)
+		},
+	}}, nil
+}
+
+// sign gives a request AWS's Signature Version 4.
+func sign(out *http.Request, body []byte, source aws.CredentialsProvider, region string) error {
+	keys, err := source.Retrieve(out.Context())
+	if err != nil {
+		return fmt.Errorf("AWS gave no credentials: %w", err)
+	}
+	sum := sha256.Sum256(body)
+	hash := hex.EncodeToString(sum[:])
+	out.Header.Set("X-Amz-Content-Sha256", hash)
+	out.Header.Del("X-Amz-Security-Token") // the signer sets it only if the keys have one
+	return v4.NewSigner().SignHTTP(out.Context(), keys, out, hash, "bedrock", region, time.Now())
+}
+
+// awsAccount is where a user's variables lead. AWS's library would read those of this process instead.
+type awsAccount struct {
+	cloud.User
+	profile, region          string
+	configs, credentialFiles []string
+	shared                   config.SharedConfig
+	sharedErr                error
+}
+
+func readAWSAccount(user cloud.User) awsAccount {
+	a := awsAccount{
+		User: user, profile: user.Getenv("AWS_PROFILE"),
+		configs:         []string{cmp.Or(user.Getenv("AWS_CONFIG_FILE"), filepath.Join(user.Home, ".aws", "config"))},
+		credentialFiles: []string{cmp.Or(user.Getenv("AWS_SHARED_CREDENTIALS_FILE"), filepath.Join(user.Home, ".aws", "credentials"))},
+	}
+	a.shared, a.sharedErr = config.LoadSharedConfigProfile(context.Background(), cmp.Or(a.profile, "default"),
+		func(o *config.LoadSharedConfigOptions) {
+			o.ConfigFiles, o.CredentialsFiles = a.configs, a.credentialFiles
+		})
+	a.region = cmp.Or(user.Getenv("AWS_REGION"), user.Getenv("AWS_DEFAULT_REGION"), a.shared.Region, "us-east-1")
+	return a
+}
+
+// credentials follows Claude Code's order, in which a named profile outranks keys in variables.
+func (a awsAccount) credentials() (aws.CredentialsProvider, error) {
+	id, key := a.Getenv("AWS_ACCESS_KEY_ID"), a.Getenv("AWS_SECRET_ACCESS_KEY")
+	_, noProfile := errors.AsType[config.SharedConfigProfileNotExistError](a.sharedErr)
+	shared, onEC2 := a.shared, a.Getenv("AWS_EC2_METADATA_DISABLED") != "true"
+	switch {
+	case a.AWSExport != nil:
+		return aws.CredentialsProviderFunc(a.exported), nil
+	case id != "" && key != "" && a.profile == "":
+		return credentials.NewStaticCredentialsProvider(id, key, a.Getenv("AWS_SESSION_TOKEN")), nil
+	case a.sharedErr != nil && (a.profile != "" || !noProfile):
+		return nil, engine.Errorf(engine.AuthRequired, "your AWS profile cannot be read from %s or %s, so no agent was started: %w",
+			a.configs[0], a.credentialFiles[0], a.sharedErr)
+	case shared.Credentials.HasKeys() && shared.RoleARN == "":
+		return credentials.StaticCredentialsProvider{Value: shared.Credentials}, nil
+	case !onEC2 && cmp.Or(shared.RoleARN, shared.SSOAccountID, shared.CredentialProcess, shared.LoginSession, a.Getenv("AWS_WEB_IDENTITY_TOKEN_FILE"),
+		a.Getenv("AWS_CONTAINER_CREDENTIALS_FULL_URI"), a.Getenv("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI")) == "":
+		return nil, noCredentials("Bedrock", "set AWS_BEARER_TOKEN_BEDROCK, AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
+	}
+	options := []func(*config.LoadOptions) error{
+		config.WithRegion(a.region), config.WithSharedConfigFiles(a.configs), config.WithSharedCredentialsFiles(a.credentialFiles),
+		config.WithHTTPClient(awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
+			t.Proxy, t.TLSClientConfig, t.DisableKeepAlives = a.Transport.Proxy, a.Transport.TLSClientConfig.Clone(), true
+		})),
+	}
+	if !noProfile {
+		options = append(options, config.WithSharedConfigProfile(shared.Profile))
+	}
+	if !onEC2 {
+		options = append(options, config.WithEC2IMDSClientEnableState(imds.ClientDisabled))
+	}
+	load := sync.OnceValues(func() (aws.Config, error) { return config.LoadDefaultConfig(context.Background(), options...) })
+	return aws.CredentialsProviderFunc(func(ctx context.Context) (aws.Credentials, error) {
+		loaded, err := load()
+		if err != nil {
+			return aws.Credentials{}, err
+		}
+		return loaded.Credentials.Retrieve(ctx)
+	}), nil
+}
+
+// exported reads what awsCredentialExport prints: the answer of STS, or only the credentials in it.
+func (a awsAccount) exported(ctx context.Context) (aws.Credentials, error) {
+	text, err := a.AWSExport.Output(ctx)
+	if err != nil {
+		return aws.Credentials{}, err
+	}
+	type keys struct {
+		ID     string `json:"AccessKeyId"`
+		Secret string `json:"SecretAccessKey"`
+		Token  string `json:"SessionToken"`
+	}
+	var printed struct {
+		keys
+		Credentials keys
+	}
+	err = json.Unmarshal([]byte(text), &printed)
+	got := cmp.Or(printed.Credentials, printed.keys)
+	if err != nil || got.ID == "" || got.Secret == "" {
+		return aws.Credentials{}, errors.New("awsCredentialExport printed no JSON with AccessKeyId and SecretAccessKey")
+	}
+	return aws.Credentials{AccessKeyID: got.ID, SecretAccessKey: got.Secret, SessionToken: got.Token}, nil
+}
