@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/agentfile"
 	"github.com/modelpin/modelpin/internal/frame"
 )
 
@@ -21,7 +22,7 @@ type claudeLaunch struct {
 	*launch
 	user claudeUser
 	// settings are the session's own, which outrank the user's files and the job's. rules are their lists.
-	settings *document
+	settings *agentfile.Document
 	rules    claudeRules
 	// private says that settings hold a secret, so they must not become an argument.
 	private bool
@@ -32,7 +33,7 @@ func planClaude(l *launch) error {
 	if err != nil {
 		return err
 	}
-	c := &claudeLaunch{launch: l, user: user, settings: readDocument(), rules: claudeRules{}}
+	c := &claudeLaunch{launch: l, user: user, settings: agentfile.JSON(), rules: claudeRules{}}
 	for _, file := range user.ignored {
 		c.leaveOut(file)
 	}
@@ -80,7 +81,7 @@ func (c *claudeLaunch) pin(name, value string) {
 		c.setenv(name, value)
 	}
 	if _, saved := c.user.saved[name]; saved {
-		set(c.settings, value, "env", name)
+		c.settings.Set(value, "env", name)
 	}
 }
 
@@ -96,27 +97,27 @@ func (c *claudeLaunch) passSettings() error {
 	const longestArgument = 64 << 10
 	inFile := c.private || len(frame.Marshal(c.rules)) > longestArgument
 	for path, list := range c.rules {
-		set(c.settings, list, strings.Split(path, ".")...)
+		c.settings.Set(list, strings.Split(path, ".")...)
 	}
-	if string(c.settings.text) == "{}" || c.settings.err != nil {
-		return c.settings.err
+	if string(c.settings.Text()) == "{}" || c.settings.Err() != nil {
+		return c.settings.Err()
 	}
-	meta, err := decode[struct {
+	meta, err := agentfile.Decode[struct {
 		ClaudeCode struct {
 			Options map[string]rawJSON `json:"options"`
 		} `json:"claudeCode"`
-	}](readDocument().lay("the profile", c.out.Dialect.SessionMeta))
+	}](agentfile.JSON().Lay("the profile", c.out.Dialect.SessionMeta))
 	options := meta.ClaudeCode.Options
-	if c.settings.lay("the profile", options["settings"]); err != nil || !inFile {
-		setClaudeMeta(c, rawJSON(c.settings.text), "claudeCode", "options", "settings")
+	if c.settings.Lay("the profile", options["settings"]); err != nil || !inFile {
+		setClaudeMeta(c, rawJSON(c.settings.Text()), "claudeCode", "options", "settings")
 		return err
 	}
 	// Settings in the _meta, or those that the adapter makes of this variable, would take the file's place.
-	c.settings.lay(claudeModelConfig, []byte(c.getenv(claudeModelConfig)))
+	c.settings.Lay(claudeModelConfig, []byte(c.getenv(claudeModelConfig)))
 	c.unsetenv(claudeModelConfig)
 	delete(options, "settings")
 	setClaudeMeta(c, options, "claudeCode", "options")
-	path, err := c.save(fmt.Sprintf("claude-%.8x.json", sha256.Sum256(c.settings.text)), c.settings) // a guard plans each session
+	path, err := c.save(fmt.Sprintf("claude-%.8x.json", sha256.Sum256(c.settings.Text())), c.settings) // a guard plans each session
 	setClaudeMeta(c, path, "claudeCode", "options", "extraArgs", "settings")
 	return err
 }

@@ -85,11 +85,11 @@ func (c *claudeLaunch) route() {
 // settings outrank the files too, but they become an argument, so the token goes in a header.
 func (c *claudeLaunch) passSignInOn(address string) {
 	c.setenv(address, c.via.Origin)
-	set(c.settings, c.via.Origin, "env", address)
+	c.settings.Set(c.via.Origin, "env", address)
 	headers := strings.TrimSpace(c.user.getenv(claudeHeadersVariable) + "\n" + gateway.TokenHeader + ": " + c.via.Token)
 	c.setenv(claudeHeadersVariable, headers)
 	if _, saved := c.user.saved[claudeHeadersVariable]; saved {
-		set(c.settings, headers, "env", claudeHeadersVariable)
+		c.settings.Set(headers, "env", claudeHeadersVariable)
 		c.private = true
 	}
 }

@@ -47,9 +47,9 @@ func (c *claudeLaunch) sift(label string, text []byte, taken func(path string) b
 			rules[path] = append(rules[path], stringsIn(value)...)
 		case path == "deniedMcpServers" && rules.denyServers(value):
 		case string(value) == forbids:
-			set(c.settings, value, strings.Split(path, ".")...)
+			c.settings.Set(value, strings.Split(path, ".")...)
 			if path == "sandbox.enabled" { // which by itself lets every command run unasked
-				set(c.settings, false, "sandbox", "autoAllowBashIfSandboxed")
+				c.settings.Set(false, "sandbox", "autoAllowBashIfSandboxed")
 			}
 		case path != "$schema" && !taken(path):
 			left = append(left, path)

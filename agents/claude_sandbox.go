@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/modelpin/modelpin/internal/agentfile"
 	"github.com/modelpin/modelpin/internal/secret"
 )
 
@@ -26,7 +27,7 @@ func (c *claudeLaunch) carryIntoSandbox() {
 	c.carrySettings("your settings.json", c.user.own, c.user.folder)
 	c.carrySettings("managed-settings.json", c.user.managed, filepath.Dir(claudeManagedSettings()))
 	for _, name := range []string{"CLAUDE.md", "agents", "commands", "plugins", "rules", "skills"} {
-		if existsIn(c.user.folder, name) {
+		if (agentfile.Folder{Dir: c.user.folder}).Has(name) {
 			c.leaveOut("your .claude/" + name)
 		}
 	}
@@ -36,7 +37,7 @@ func (c *claudeLaunch) carrySettings(label string, text []byte, folder string) {
 	settings := flattenClaudeSettings("", text)
 	rules := c.sift(label, text, func(path string) bool {
 		if slices.Contains(claudeCarriedSettings, path) {
-			set(c.settings, settings[path], path)
+			c.settings.Set(settings[path], path)
 			return true
 		}
 		return slices.Contains([]string{"permissions.allow", "env", "model", "advisorModel", "apiKeyHelper", "awsCredentialExport", "theme"}, path)

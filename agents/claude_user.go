@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/modelpin/modelpin/internal/agentfile"
 	"github.com/modelpin/modelpin/internal/frame"
 	"github.com/modelpin/modelpin/internal/proc"
 	"github.com/modelpin/modelpin/internal/userfile"
@@ -62,27 +63,27 @@ func claudeManagedSettings() string {
 // enforced one is refused: it might send the key to another provider than the user believes.
 func readClaudeUser(l *launch) (claudeUser, error) {
 	u := claudeUser{environment: l.Env, home: l.folder(""), folder: l.folder("CLAUDE_CONFIG_DIR", ".claude"), saved: map[string]string{}}
-	all := readDocument()
+	all := agentfile.JSON()
 	for _, file := range []struct {
 		path string
 		text *[]byte
 	}{{filepath.Join(u.folder, "settings.json"), &u.own}, {claudeManagedSettings(), &u.managed}} {
-		text, err := readUserSettings(file.path)
+		text, err := agentfile.Read(file.path)
 		if err == nil {
 			if err = checkClaudeJSON(text); err != nil {
 				u.ignored = append(u.ignored, fmt.Sprintf("%s (%v)", file.path, err))
-				err = unreadable(file.path, err)
+				err = agentfile.Unreadable(file.path, err)
 			}
 		}
 		if err == nil {
 			*file.text = text
-			all.lay(file.path, text)
+			all.Lay(file.path, text)
 		} else if l.Gateway != nil {
 			return u, err
 		}
 	}
 	var err error
-	if u.settings, err = decode[claudeSettings](all.lay(claudeModelConfig, []byte(l.getenv(claudeModelConfig)))); err != nil && l.Gateway != nil {
+	if u.settings, err = agentfile.Decode[claudeSettings](all.Lay(claudeModelConfig, []byte(l.getenv(claudeModelConfig)))); err != nil && l.Gateway != nil {
 		return u, err
 	}
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/modelpin/modelpin/internal/agentfile"
 	"github.com/modelpin/modelpin/internal/gateway"
 	"github.com/modelpin/modelpin/internal/profilefile"
 )
@@ -125,11 +126,11 @@ func hardenCline(l *launch) {
 		return
 	}
 	const variable = "CLINE_GLOBAL_SETTINGS_PATH"
-	settings := readDocument(cmp.Or(l.getenv(variable), filepath.Join(clineSettingsFolder(l), "global-settings.json")))
-	own, _ := decode[struct {
+	settings := agentfile.JSON(cmp.Or(l.getenv(variable), filepath.Join(clineSettingsFolder(l), "global-settings.json")))
+	own, _ := agentfile.Decode[struct {
 		Disabled []any `json:"disabledTools"`
 	}](settings) // the document keeps the error
-	set(settings, append(own.Disabled, tools...), "disabledTools")
+	settings.Set(append(own.Disabled, tools...), "disabledTools")
 	path, err := l.save("global-settings.json", settings)
 	l.fail(err)
 	l.setenv(variable, path)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/modelpin/modelpin/acp"
 	"github.com/modelpin/modelpin/driver"
+	"github.com/modelpin/modelpin/internal/agentfile"
 	"github.com/modelpin/modelpin/internal/frame"
 	"github.com/modelpin/modelpin/internal/profilefile"
 )
@@ -31,8 +32,8 @@ func planCodex(l *launch) error {
 	}
 	// Codex loads the job's settings if it trusts the folder, and then reports their faults too.
 	var project codexConfig
-	text, _ := l.readJobText(".codex/config.toml")
-	_ = parseTOML("", text, &project)
+	text, _ := l.job().Read(".codex/config.toml")
+	_ = agentfile.ParseTOML("", text, &project)
 
 	if l.Sandboxed {
 		carryCodex(l, user, overrides)
@@ -62,11 +63,11 @@ func hardenCodex(l *launch, user codexUser, project codexConfig, overrides profi
 		profilefile.Merge(overrides, profilefile.Tree{
 			"agents": profilefile.Tree{"enabled": false}, "features": profilefile.Tree{"multi_agent": false, "multi_agent_v2": false},
 		})
-		if settingAt(user.all, "agents.enabled") != false && settingAt(user.all, "features.multi_agent") != false {
+		if agentfile.At(user.all, "agents.enabled") != false && agentfile.At(user.all, "features.multi_agent") != false {
 			l.leaveOut("subagents, which only the gateway can keep on the job's model")
 		}
 	}
-	if user.usesChatGPT() && settingAt(user.all, "features.image_generation") != false {
+	if user.usesChatGPT() && agentfile.At(user.all, "features.image_generation") != false {
 		l.leaveOut("the image tool, which runs another model")
 	}
 	if tier := cmp.Or(project.Tier, user.Tier, "default"); tier != "default" {
@@ -105,12 +106,12 @@ func carryCodex(l *launch, user codexUser, overrides profilefile.Tree) {
 	carried := strings.Fields(`model model_reasoning_effort model_reasoning_summary model_verbosity model_context_window
 		model_auto_compact_token_limit model_supports_reasoning_summaries web_search personality developer_instructions
 		project_doc_fallback_filenames project_doc_max_bytes features`)
-	own := carrySettings(user.all, carried...)
+	own := agentfile.Pick(user.all, carried...)
 	l.dropCredentials(own)
 	profilefile.Merge(own, overrides)
 	profilefile.Merge(overrides, own)
 	if user.Catalog != "" {
-		text, err := readCatalog(user.path(user.Catalog))
+		text, err := agentfile.ReadWhole(user.path(user.Catalog))
 		l.fail(err)
 		overrides["model_catalog_json"], err = l.writeScratch("models.json", text)
 		l.fail(err)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/modelpin/modelpin/internal/agentfile"
 	"github.com/modelpin/modelpin/internal/frame"
 	"github.com/modelpin/modelpin/internal/profilefile"
 )
@@ -83,13 +84,13 @@ func readCodexUser(l *launch) (user codexUser, err error) {
 	user.home, user.all = l.folder("CODEX_HOME", ".codex"), profilefile.Tree{}
 	for _, path := range []string{"/etc/codex/config.toml", user.path("config.toml")} {
 		var layer profilefile.Tree
-		text, err := readUserSettings(path)
-		if err = cmp.Or(err, parseTOML(path, text, &codexConfig{}), parseTOML(path, text, &layer)); err != nil {
+		text, err := agentfile.Read(path)
+		if err = cmp.Or(err, agentfile.ParseTOML(path, text, &codexConfig{}), agentfile.ParseTOML(path, text, &layer)); err != nil {
 			return user, err
 		}
 		profilefile.Merge(user.all, layer)
 	}
-	overlay, err := decode[profilefile.Tree](readDocument().lay("CODEX_CONFIG", []byte(l.getenv("CODEX_CONFIG"))))
+	overlay, err := agentfile.Decode[profilefile.Tree](agentfile.JSON().Lay("CODEX_CONFIG", []byte(l.getenv("CODEX_CONFIG"))))
 	if err != nil {
 		return user, err
 	}
@@ -103,12 +104,12 @@ func readCodexUser(l *launch) (user codexUser, err error) {
 	}
 	profilefile.Merge(user.all, arguments)
 	if frame.Split(frame.Marshal(user.all), &user.codexConfig) != nil { // its words may quote a key
-		return user, unreadable("CODEX_CONFIG or a -c argument", errors.New("a setting is of the wrong type"))
+		return user, agentfile.Unreadable("CODEX_CONFIG or a -c argument", errors.New("a setting is of the wrong type"))
 	}
 	user.Provider = cmp.Or(l.getenv("MODEL_PROVIDER"), user.Provider, "openai")
 	user.env = l.readVariables(user.path(".env"))
 	if user.Store != "keyring" && user.Store != "ephemeral" {
-		text, _ := readUserSettings(user.path("auth.json")) // a damaged one is Codex's to report
+		text, _ := agentfile.Read(user.path("auth.json")) // a damaged one is Codex's to report
 		_ = frame.Split(text, &user.stored)
 	}
 	return user, l.err
@@ -147,8 +148,8 @@ func (u codexUser) variable(name string) string {
 		return l.cleanKey(name, l.getenv(name))
 	}
 	// Codex reads the file much as a shell would, so only a value that means the same to both parsers is taken.
-	if entry.quote != '\'' && strings.ContainsAny(entry.value, "$\\'\"") || entry.quote == '`' || entry.cut {
-		l.fail(unreadable(entry.source, errors.New("its value has a $, a #, a quote or a backslash, which Codex may not take as written; put it in single quotes")))
+	if !entry.Plain {
+		l.fail(agentfile.Unreadable(entry.Source, errors.New("its value has a $, a #, a space, a quote or a backslash, which Codex may not take as written; put it in single quotes")))
 	}
-	return l.cleanKey(entry.source, entry.value)
+	return l.cleanKey(entry.Source, entry.Value)
 }

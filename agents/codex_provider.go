@@ -16,6 +16,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/modelpin/modelpin/internal/agentfile"
 	"github.com/modelpin/modelpin/internal/gateway"
 	"github.com/modelpin/modelpin/internal/profilefile"
 )
@@ -125,10 +126,10 @@ func routeCodex(l *launch, user codexUser, overrides profilefile.Tree) {
 		// Here Codex cannot lay our settings over the user's table, so it gets a new one. It goes by the name
 		// to offer web search and compaction, as it does with OpenAI's own.
 		name, table["name"] = "modelpin", cmp.Or(map[string]string{"openai": "OpenAI"}[name], name)
-		maps.Copy(table, carrySettings(own, "name", "wire_api", "request_max_retries", "stream_max_retries", "stream_idle_timeout_ms",
+		maps.Copy(table, agentfile.Pick(own, "name", "wire_api", "request_max_retries", "stream_max_retries", "stream_idle_timeout_ms",
 			"supports_standalone_web_search", "capabilities"))
 		if !l.via.Keyed {
-			maps.Copy(table, carrySettings(own, "auth", "env_key"))
+			maps.Copy(table, agentfile.Pick(own, "auth", "env_key"))
 			table["requires_openai_auth"] = user.provider().SignIn
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/agentfile"
 	"github.com/modelpin/modelpin/internal/gateway"
 	"github.com/modelpin/modelpin/internal/profilefile"
 )
@@ -48,7 +49,7 @@ type copilotModel struct {
 }
 
 func readCopilotRegistry(l *launch) copilotRegistry {
-	registry, err := decode[copilotRegistry](readDocument(cmp.Or(l.getenv(copilotRegistryVariable), filepath.Join(l.userFolder(), "providers.json"))))
+	registry, err := agentfile.Decode[copilotRegistry](agentfile.JSON(cmp.Or(l.getenv(copilotRegistryVariable), filepath.Join(l.userFolder(), "providers.json"))))
 	l.fail(err)
 	return registry
 }
@@ -162,15 +163,10 @@ func hardenCopilotAgents(l *launch) {
 // cannot be read, and follows no link out of dir.
 func subagentFiles(dir string) map[string][]byte {
 	const most = 1000
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return nil
-	}
-	defer func() { _ = root.Close() }()
 	entries, _ := os.ReadDir(dir)
 	files := map[string][]byte{}
 	for _, entry := range entries[:min(len(entries), most)] {
-		text, _ := readSettings(root.Stat, root.Open, entry.Name())
+		text, _ := agentfile.Folder{Dir: dir}.Read(entry.Name())
 		files[entry.Name()] = slices.Clone(text[:min(len(text), 8<<10)]) // enough for the front matter
 	}
 	return files

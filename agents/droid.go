@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/agentfile"
 	"github.com/modelpin/modelpin/internal/frame"
 	"github.com/modelpin/modelpin/internal/gateway"
 	"github.com/modelpin/modelpin/internal/profilefile"
@@ -25,7 +26,7 @@ const (
 
 // droidLayers returns the user's settings, those that outrank the others first.
 func droidLayers(l *launch) []profilefile.Tree {
-	runtime, err := decode[profilefile.Tree](readDocument(l.getenv(droidRuntimeVariable)))
+	runtime, err := agentfile.Decode[profilefile.Tree](agentfile.JSON(l.getenv(droidRuntimeVariable)))
 	l.fail(err)
 	return []profilefile.Tree{runtime, l.userFile(".factory/settings.local.json"), l.userFile(".factory/settings.json")}
 }
@@ -140,15 +141,15 @@ func planDroid(l *launch) error {
 	if !l.Harden && !l.enforced() {
 		return nil
 	}
-	settings := readDocument()
+	settings := agentfile.JSON()
 	if !l.Sandboxed {
-		settings = readDocument(l.getenv(droidRuntimeVariable))
+		settings = agentfile.JSON(l.getenv(droidRuntimeVariable))
 	} else if isSignedInToFactory(l) {
 		l.setenv(droidAirGapVariable, "1") // the sign-in would buy any model, so it stays outside
 	}
-	settings.lay("the profile", l.takeFile(".factory/runtime.json"))
+	settings.Lay("the profile", l.takeFile(".factory/runtime.json"))
 	if model := findDroidModel(models, droidModelID(l)); model != nil {
-		settings.lay("the profile", frame.Marshal(pinDroid(l, model, models)))
+		settings.Lay("the profile", frame.Marshal(pinDroid(l, model, models)))
 	}
 	path, err := l.save("runtime.json", settings)
 	l.setenv(droidRuntimeVariable, path)

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/modelpin/modelpin/internal/agentfile"
 	"github.com/modelpin/modelpin/internal/gateway"
 	"github.com/modelpin/modelpin/internal/profilefile"
 )
@@ -42,7 +43,7 @@ func providerOfGemini(l *launch) (gateway.Provider, error) {
 }
 
 func geminiSignIn(l *launch) string {
-	method, _ := settingAt(l.userFile(geminiSettings), "security.auth.selectedType").(string)
+	method, _ := agentfile.At(l.userFile(geminiSettings), "security.auth.selectedType").(string)
 	return method
 }
 
@@ -87,7 +88,7 @@ func planGemini(l *launch) error {
 
 // pinGeminiHelpers puts the helpers and the user's own subagents on the job's model.
 func pinGeminiHelpers(l *launch, settings profilefile.Tree) {
-	overrides, _ := settingAt(settings, "modelConfigs.customOverrides").([]any)
+	overrides, _ := agentfile.At(settings, "modelConfigs.customOverrides").([]any)
 	for helper := range strings.FieldsSeq(`classifier edit-corrector llm-edit-fixer summarizer-default summarizer-shell web-search web-fetch
 		web-fetch-fallback loop-detection loop-detection-double-check next-speaker-checker fast-ack-helper context-snapshotter
 		agent-history-provider-summarizer chat-compression-default chat-compression-3-pro chat-compression-3-flash
@@ -95,7 +96,7 @@ func pinGeminiHelpers(l *launch, settings profilefile.Tree) {
 		overrides = append(overrides, profilefile.Tree{"match": profilefile.Tree{"model": helper}, "modelConfig": profilefile.Tree{"model": l.Model}})
 	}
 	profilefile.Put(settings, overrides, "modelConfigs", "customOverrides")
-	for _, agent := range readAgentFiles(filepath.Join(l.userFolder(), ".gemini", "agents")) {
+	for _, agent := range agentfile.ReadSubagents(filepath.Join(l.userFolder(), ".gemini", "agents")) {
 		profilefile.Put(settings, l.Model, "agents", "overrides", agent.Name, "modelConfig", "model")
 	}
 }

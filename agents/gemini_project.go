@@ -12,12 +12,13 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/modelpin/modelpin/driver"
+	"github.com/modelpin/modelpin/internal/agentfile"
 	"github.com/modelpin/modelpin/internal/profilefile"
 )
 
 // distrustGemini keeps out the settings in the job's folder, but for those that forbid and the instructions.
 func distrustGemini(l *launch, settings profilefile.Tree) error {
-	project, err := decode[profilefile.Tree](l.readJobDocument(geminiSettings))
+	project, err := agentfile.Decode[profilefile.Tree](l.job().JSON(geminiSettings))
 	if err != nil {
 		return err
 	}
@@ -25,25 +26,25 @@ func distrustGemini(l *launch, settings profilefile.Tree) error {
 	addLists(settings, project, forbidding...)
 	kept := append(forbidding, "context.fileName", "ui", "tools.core", "policyPaths")
 	for _, lock := range []string{"security.disableYoloMode", "security.disableAlwaysAllow"} {
-		if settingAt(project, lock) == true {
+		if agentfile.At(project, lock) == true {
 			kept = append(kept, lock)
-			profilefile.Merge(settings, carrySettings(project, lock))
+			profilefile.Merge(settings, agentfile.Pick(project, lock))
 		}
 	}
-	if settingAt(project, "general.defaultApprovalMode") == "plan" {
+	if agentfile.At(project, "general.defaultApprovalMode") == "plan" {
 		kept = append(kept, "general.defaultApprovalMode")
 	}
-	if cmp.Or(settingAt(project, "general.defaultApprovalMode"), settingAt(settings, "general.defaultApprovalMode")) == "plan" {
+	if cmp.Or(agentfile.At(project, "general.defaultApprovalMode"), agentfile.At(settings, "general.defaultApprovalMode")) == "plan" {
 		l.out.Dialect.Mode = "plan" // in a folder that is not trusted, Gemini starts in its default mode
 	}
 	narrowGeminiTools(l, settings, project)
-	if err := keepGeminiPolicies(l, settings, listAt(project, "policyPaths")); err != nil {
+	if err := keepGeminiPolicies(l, settings, agentfile.ListAt(project, "policyPaths")); err != nil {
 		return err
 	}
 
 	// A list of tools and a policy can grant as well as forbid, so Gemini must not read the project's own.
-	clean := !l.leaveOutSettings(geminiSettings, project, kept...) && len(carrySettings(project, "tools.core", "policyPaths")) == 0 &&
-		!l.inJob(".gemini/.env", ".gemini/agents", ".gemini/commands", ".gemini/skills", ".agents/skills")
+	clean := !l.leaveOutSettings(geminiSettings, project, kept...) && len(agentfile.Pick(project, "tools.core", "policyPaths")) == 0 &&
+		!l.job().Has(".gemini/.env", ".gemini/agents", ".gemini/commands", ".gemini/skills", ".agents/skills")
 	trusted := userTrustsGemini(l)
 	if trusted && !clean {
 		l.leaveOut("any MCP servers and hooks, which Gemini starts only along with the settings in the job's folder")
@@ -51,7 +52,7 @@ func distrustGemini(l *launch, settings profilefile.Tree) error {
 	l.setTrust("GEMINI_CLI_TRUSTED_FOLDERS_PATH", trusted && clean)
 
 	usual := instructionNames([]string{"GEMINI.md"}, settings)
-	instructions, err := l.instructions(instructionNames(usual, project)...)
+	instructions, err := l.job().Instructions(instructionNames(usual, project)...)
 	if err != nil || trusted && clean {
 		return err
 	}
@@ -59,7 +60,7 @@ func distrustGemini(l *launch, settings profilefile.Tree) error {
 	name := path.Join(".gemini", path.Base(usual[0]))
 	var own []byte
 	if !l.Sandboxed {
-		if own, err = readFile(os.Stat, os.Open, filepath.Join(l.userFolder(), name), maxSettings); err != nil {
+		if own, err = agentfile.ReadWhole(filepath.Join(l.userFolder(), name)); err != nil {
 			return err
 		}
 	}
@@ -71,7 +72,7 @@ func userTrustsGemini(l *launch) bool {
 	if choice := l.getenv("GEMINI_CLI_TRUST_WORKSPACE"); choice == "true" || choice == "false" {
 		return choice == "true"
 	}
-	return settingAt(l.userFile(geminiSettings), "security.folderTrust.enabled") == false ||
+	return agentfile.At(l.userFile(geminiSettings), "security.folderTrust.enabled") == false ||
 		l.userTrustsJob(cmp.Or(l.getenv("GEMINI_CLI_TRUSTED_FOLDERS_PATH"), filepath.Join(l.userFolder(), ".gemini", "trustedFolders.json")))
 }
 
@@ -84,9 +85,9 @@ func narrowGeminiTools(l *launch, settings, project profilefile.Tree) {
 	}
 	if l.Permissions != driver.PermitAll {
 		tools = slices.DeleteFunc(tools, func(tool string) bool { return strings.Contains(tool, "(") })
-		putList(settings, "tools.confirmationRequired", slices.Concat(listAt(settings, "tools.confirmationRequired"), tools))
+		agentfile.PutAt(settings, "tools.confirmationRequired", slices.Concat(agentfile.ListAt(settings, "tools.confirmationRequired"), tools))
 	}
-	putList(settings, "tools.core", tools)
+	agentfile.PutAt(settings, "tools.core", tools)
 }
 
 // keepGeminiPolicies passes on the rules that deny in the policy files that the project names.
@@ -105,8 +106,8 @@ func keepGeminiPolicies(l *launch, settings profilefile.Tree, paths []string) er
 		}
 		for _, file := range files {
 			var all policy
-			text, err := l.readJobText(file)
-			if err = cmp.Or(err, parseTOML(file, text, &all)); err != nil {
+			text, err := l.job().Read(file)
+			if err = cmp.Or(err, agentfile.ParseTOML(file, text, &all)); err != nil {
 				return err
 			}
 			for _, rule := range all.Rules {
@@ -126,10 +127,10 @@ func keepGeminiPolicies(l *launch, settings profilefile.Tree, paths []string) er
 		return unwritable(err)
 	}
 	file, err := l.writeScratch("policies.toml", text)
-	own := listAt(settings, "policyPaths")
+	own := agentfile.ListAt(settings, "policyPaths")
 	if len(own) == 0 { // a list takes the place of the user's usual folder
 		own = []string{filepath.Join(l.jobFolder(), ".gemini", "policies")}
 	}
-	putList(settings, "policyPaths", append(own, file))
+	agentfile.PutAt(settings, "policyPaths", append(own, file))
 	return err
 }

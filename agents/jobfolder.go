@@ -3,7 +3,6 @@ package agents
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"net/http"
@@ -17,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/modelpin/modelpin/internal/agentfile"
 	"github.com/modelpin/modelpin/internal/frame"
 	"github.com/modelpin/modelpin/internal/profilefile"
 	"github.com/modelpin/modelpin/internal/secret"
@@ -56,24 +56,20 @@ func (l *launch) readUserFile(name string) profilefile.Tree {
 	}
 	file := filepath.Join(dir, filepath.FromSlash(name))
 	if path.Ext(name) != ".toml" {
-		settings, err := decode[profilefile.Tree](readDocument(file))
+		settings, err := agentfile.Decode[profilefile.Tree](agentfile.JSON(file))
 		l.fail(err)
 		maps.Copy(tree, settings)
 		return tree
 	}
-	text, err := readUserSettings(file)
-	l.fail(err)
-	if fault, ok := errors.AsType[*toml.DecodeError](toml.Unmarshal(text, &tree)); ok {
-		line, _ := fault.Position()
-		l.fail(unreadable(file, fmt.Errorf("line %d: %w", line, fault)))
-	}
+	text, err := agentfile.Read(file)
+	l.fail(cmp.Or(err, agentfile.ParseTOML(file, text, &tree)))
 	return tree
 }
 
 // userSettings returns the part of one of the user's files that T describes.
 func userSettings[T any](l *launch, name string) (part T) {
 	if err := frame.Split(frame.Marshal(l.userFile(name)), &part); err != nil {
-		l.fail(unreadable(filepath.Join(l.userFolder(), name), errors.New("a setting is of the wrong type"))) // err may quote a key
+		l.fail(agentfile.Unreadable(filepath.Join(l.userFolder(), name), errors.New("a setting is of the wrong type"))) // err may quote a key
 	}
 	return part
 }

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/agentfile"
 	"github.com/modelpin/modelpin/internal/frame"
 	"github.com/modelpin/modelpin/internal/gateway"
 	"github.com/modelpin/modelpin/internal/profilefile"
@@ -86,28 +87,28 @@ func (o openCode) read(l *launch) (user openCodeUser, err error) {
 	if dir := l.getenv(o.prefix + "_CONFIG_DIR"); dir != "" {
 		further = append(further, dir)
 	}
-	settings := readDocument()
+	settings := agentfile.JSON()
 	for _, path := range slices.Concat([]string{filepath.Join(own, "config.json")}, o.filesIn(own), []string{l.getenv(o.prefix + "_CONFIG")}, o.filesIn(further...)) {
-		text, err := readUserSettings(path)
-		settings.keep(err).lay(path, expandOpenCode(l, filepath.Dir(path), text))
+		text, err := agentfile.Read(path)
+		settings.Fail(err).Lay(path, expandOpenCode(l, filepath.Dir(path), text))
 	}
-	settings.lay(o.overlay(), expandOpenCode(l, own, []byte(l.getenv(o.overlay()))))
+	settings.Lay(o.overlay(), expandOpenCode(l, own, []byte(l.getenv(o.overlay()))))
 	if rules := l.getenv(o.prefix + "_PERMISSION"); rules != "" {
-		settings.lay(o.prefix+"_PERMISSION", []byte(`{"permission": `+rules+"\n}"))
+		settings.Lay(o.prefix+"_PERMISSION", []byte(`{"permission": `+rules+"\n}"))
 	}
-	user.all, _ = decode[profilefile.Tree](settings) // the document keeps the error
-	if user.openCodeConfig, err = decode[openCodeConfig](settings); err != nil {
+	user.all, _ = agentfile.Decode[profilefile.Tree](settings) // the document keeps the error
+	if user.openCodeConfig, err = agentfile.Decode[openCodeConfig](settings); err != nil {
 		return user, err
 	}
 	for _, dir := range append(further, own) {
-		for _, file := range slices.Concat(readAgentFiles(filepath.Join(dir, "agent")), readAgentFiles(filepath.Join(dir, "agents"))) {
+		for _, file := range slices.Concat(agentfile.ReadSubagents(filepath.Join(dir, "agent")), agentfile.ReadSubagents(filepath.Join(dir, "agents"))) {
 			user.addAgent(file)
 		}
 	}
 	user.id, _, _ = strings.Cut(cmp.Or(l.Model, user.Model), "/")
 	user.catalog = sync.OnceValue(func() (providers map[string]frame.Raw) {
 		// Without a sound file, opencode goes by the catalog that it was built with, and so do we.
-		text, _ := readCatalog(cmp.Or(l.getenv(o.prefix+"_MODELS_PATH"), filepath.Join(l.folder("XDG_CACHE_HOME", ".cache"), o.app, "models.json")))
+		text, _ := agentfile.ReadWhole(cmp.Or(l.getenv(o.prefix+"_MODELS_PATH"), filepath.Join(l.folder("XDG_CACHE_HOME", ".cache"), o.app, "models.json")))
 		_ = frame.Split(text, &providers)
 		return providers
 	})
@@ -139,7 +140,7 @@ func expandOpenCode(l *launch, dir string, text []byte) []byte {
 		} else if !filepath.IsAbs(name) {
 			name = filepath.Join(dir, name)
 		}
-		value, _ := readUserSettings(name)
+		value, _ := agentfile.Read(name)
 		quoted := frame.Marshal(strings.TrimSpace(string(value)))
 		return quoted[1 : len(quoted)-1]
 	})
@@ -185,11 +186,11 @@ func (o openCode) provider(l *launch) (gateway.Provider, error) {
 		return gateway.Provider{}, unroutable("neither the job nor "+o.app+"'s configuration names a provider", "name a model as provider/model")
 	}
 	authFile := filepath.Join(l.folder("XDG_DATA_HOME", ".local", "share"), o.app, "auth.json")
-	signIns := readDocument(authFile)
+	signIns := agentfile.JSON(authFile)
 	if content := l.getenv(o.prefix + "_AUTH_CONTENT"); content != "" {
-		signIns = readDocument().lay(o.prefix+"_AUTH_CONTENT", []byte(content))
+		signIns = agentfile.JSON().Lay(o.prefix+"_AUTH_CONTENT", []byte(content))
 	}
-	stored, err := decode[map[string]struct {
+	stored, err := agentfile.Decode[map[string]struct {
 		Type string `json:"type"`
 		Key  string `json:"key"`
 	}](signIns)
@@ -238,24 +239,24 @@ func (o openCode) plan(l *launch) error {
 		return nil
 	}
 	l.requireText(l.Model)
-	overlay := readDocument().lay(o.overlay(), l.settingsIn(o.overlay()))
+	overlay := agentfile.JSON().Lay(o.overlay(), l.settingsIn(o.overlay()))
 	if l.Sandboxed {
 		o.carry(l, user, overlay)
 	}
-	overlay.lay("the profile", l.takeFile("overlay.json"))
+	overlay.Lay("the profile", l.takeFile("overlay.json"))
 	if l.enforced() {
-		set(overlay, []string{user.id}, "enabled_providers") // any other has a base URL of its own
-		set(overlay, l.via.URL(), "provider", user.id, "options", "baseURL")
+		overlay.Set([]string{user.id}, "enabled_providers") // any other has a base URL of its own
+		overlay.Set(l.via.URL(), "provider", user.id, "options", "baseURL")
 	}
 	if l.via.Keyed && user.Providers[user.id].Options.Token != "" {
-		set(overlay, l.via.Token, "provider", user.id, "options", "authToken")
+		overlay.Set(l.via.Token, "provider", user.id, "options", "authToken")
 	} else if l.via.Keyed {
-		set(overlay, l.via.Token, "provider", user.id, "options", "apiKey")
+		overlay.Set(l.via.Token, "provider", user.id, "options", "apiKey")
 	}
 	if l.Harden && l.Model != "" {
 		for _, name := range slices.Sorted(maps.Keys(user.Agents)) {
 			if name != "build" && name != "plan" && !l.Sandboxed {
-				set(overlay, l.Model, "agent", name, "model")
+				overlay.Set(l.Model, "agent", name, "model")
 			}
 		}
 	}
@@ -266,24 +267,24 @@ func (o openCode) plan(l *launch) error {
 		return err
 	}
 	setOpenCodeRules(l, user.openCodeConfig, project, overlay)
-	l.setenv(o.overlay(), string(overlay.text))
-	return overlay.err
+	l.setenv(o.overlay(), string(overlay.Text()))
+	return overlay.Err()
 }
 
 // carry takes the job's provider into the sandbox, where opencode finds none of the user's files. Their rules go in with the project's.
-func (o openCode) carry(l *launch, user openCodeUser, overlay *document) {
+func (o openCode) carry(l *launch, user openCodeUser, overlay *agentfile.Document) {
 	carried := []string{"model", "compaction", "share", "snapshot"}
-	settings := carrySettings(user.all, carried...)
+	settings := agentfile.Pick(user.all, carried...)
 	if provider, ok := profilefile.Get(user.all, "provider", user.id).(profilefile.Tree); ok {
 		profilefile.Remove(provider, "options", "headers") // the gateway adds them
 		profilefile.Put(settings, provider, "provider", user.id)
 	}
 	l.dropCredentials(settings)
-	overlay.lay(o.app+"'s settings", frame.Marshal(settings))
+	overlay.Lay(o.app+"'s settings", frame.Marshal(settings))
 	l.leaveOutSettings(o.app+"'s own settings", user.all,
 		append(carried, "provider", "enabled_providers", "disabled_providers", "small_model", "permission", "tools", "autoupdate", "theme")...)
 	if entry := user.catalog()[user.id]; !entry.Absent() {
-		catalog := readDocument().lay("the catalog", slices.Concat([]byte("{"), member(user.id, entry), []byte("}")))
+		catalog := agentfile.JSON().Lay("the catalog", slices.Concat([]byte("{"), member(user.id, entry), []byte("}")))
 		path, err := l.save("models.json", catalog)
 		l.fail(err)
 		l.setenv(o.prefix+"_MODELS_PATH", path)

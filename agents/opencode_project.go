@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/modelpin/modelpin/internal/agentfile"
 	"github.com/modelpin/modelpin/internal/profilefile"
 )
 
@@ -23,14 +24,14 @@ func (o openCode) projectFiles() (names []string) {
 
 // readProject returns the settings in the job's folder, with the agents that its Markdown files define.
 func (o openCode) readProject(l *launch) (openCodeConfig, error) {
-	project, err := decode[openCodeConfig](l.readJobDocument(o.projectFiles()...))
+	project, err := agentfile.Decode[openCodeConfig](l.job().JSON(o.projectFiles()...))
 	for _, folder := range o.folders {
 		for _, pattern := range []string{"agent/*.md", "agents/*.md"} {
 			names, _ := fs.Glob(os.DirFS(l.Dir), path.Join(folder, pattern))
 			for _, name := range names {
-				text, fault := l.readJobText(name)
+				text, fault := l.job().Read(name)
 				err = cmp.Or(err, fault)
-				project.addAgent(parseAgentFile(strings.TrimSuffix(path.Base(name), ".md"), text))
+				project.addAgent(agentfile.ParseSubagent(strings.TrimSuffix(path.Base(name), ".md"), text))
 			}
 		}
 	}
@@ -39,7 +40,7 @@ func (o openCode) readProject(l *launch) (openCodeConfig, error) {
 
 // distrust passes on the instructions in the job's folder and the tools that it turns off, names what is left out,
 // and returns its settings for the sake of their rules.
-func (o openCode) distrust(l *launch, user openCodeUser, overlay *document) (openCodeConfig, error) {
+func (o openCode) distrust(l *launch, user openCodeUser, overlay *agentfile.Document) (openCodeConfig, error) {
 	project, err := o.readProject(l)
 	if err != nil {
 		return project, err
@@ -50,17 +51,17 @@ func (o openCode) distrust(l *launch, user openCodeUser, overlay *document) (ope
 			kept = append(kept, "agent."+name+".permission", "agent."+name+".tools")
 			if project.Agents[name].Disabled {
 				kept = append(kept, "agent."+name+".disable")
-				set(overlay, true, "agent", name, "disable")
+				overlay.Set(true, "agent", name, "disable")
 			}
 		}
 	}
 	for _, file := range o.projectFiles() {
-		settings, _ := decode[profilefile.Tree](l.readJobDocument(file)) // it was read above
+		settings, _ := agentfile.Decode[profilefile.Tree](l.job().JSON(file)) // it was read above
 		servers, _ := settings["mcp"].(profilefile.Tree)
 		for _, name := range slices.Sorted(maps.Keys(servers)) {
 			if profilefile.Get(servers, name, "enabled") == false {
 				if delete(servers, name); profilefile.Get(user.all, "mcp", name) != nil && !l.Sandboxed {
-					set(overlay, false, "mcp", name, "enabled")
+					overlay.Set(false, "mcp", name, "enabled")
 				}
 			}
 		}
@@ -69,7 +70,7 @@ func (o openCode) distrust(l *launch, user openCodeUser, overlay *document) (ope
 	for _, folder := range o.folders {
 		for kind := range strings.FieldsSeq("agent command mode plugin skill tool") {
 			for _, name := range []string{path.Join(folder, kind), path.Join(folder, kind+"s")} {
-				if l.inJob(name) {
+				if l.job().Has(name) {
 					l.leaveOut(name)
 				}
 			}
@@ -77,7 +78,7 @@ func (o openCode) distrust(l *launch, user openCodeUser, overlay *document) (ope
 	}
 
 	var names []string
-	if i := slices.IndexFunc(openCodeInstructions(), func(name string) bool { return l.inJob(name) }); i >= 0 {
+	if i := slices.IndexFunc(openCodeInstructions(), func(name string) bool { return l.job().Has(name) }); i >= 0 {
 		names = openCodeInstructions()[i : i+1]
 	}
 	for _, pattern := range slices.Concat(user.Instructions, project.Instructions) {
@@ -88,13 +89,13 @@ func (o openCode) distrust(l *launch, user openCodeUser, overlay *document) (ope
 		}
 	}
 	slices.Sort(names)
-	instructions, err := l.instructions(slices.Compact(names)...)
+	instructions, err := l.job().Instructions(slices.Compact(names)...)
 	if err != nil || instructions == "" {
 		return project, err
 	}
 	file, err := l.writeScratch("AGENTS.md", []byte(instructions))
-	own, _ := decode[openCodeConfig](overlay) // the document keeps the error
-	set(overlay, append(own.Instructions, file), "instructions")
+	own, _ := agentfile.Decode[openCodeConfig](overlay) // the document keeps the error
+	overlay.Set(append(own.Instructions, file), "instructions")
 	return project, err
 }
 

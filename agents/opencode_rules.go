@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/modelpin/modelpin/driver"
+	"github.com/modelpin/modelpin/internal/agentfile"
 )
 
 // openCodeRule says what happens when a tool is used on something that matches a pattern. Of an agent's rules,
@@ -59,12 +60,12 @@ func rulesOf(node *yaml.Node) (rules openCodeRules) {
 	return rules
 }
 
-func (c *openCodeConfig) addAgent(file agentFile) {
+func (c *openCodeConfig) addAgent(file agentfile.Subagent) {
 	if c.Agents == nil {
 		c.Agents = map[string]openCodeAgent{}
 	}
 	agent := c.Agents[file.Name]
-	agent.Mode, agent.unclear = cmp.Or(file.Mode, agent.Mode), agent.unclear || !file.understood
+	agent.Mode, agent.unclear = cmp.Or(file.Mode, agent.Mode), agent.unclear || !file.Understood
 	agent.Permission = slices.Concat(agent.Permission, rulesOf(&file.Tools), rulesOf(&file.Permission))
 	c.Agents[file.Name] = agent
 }
@@ -154,7 +155,7 @@ func (r openCodeRules) settled(permissions driver.Permissions) (settled openCode
 
 // setOpenCodeRules gives each agent the project's rules that forbid. It also settles a subagent's questions, which
 // opencode never forwards, so that the turn would hang.
-func setOpenCodeRules(l *launch, user, project openCodeConfig, overlay *document) {
+func setOpenCodeRules(l *launch, user, project openCodeConfig, overlay *agentfile.Document) {
 	names := slices.Concat([]string{"build", "plan", "general", "explore"}, slices.Collect(maps.Keys(user.Agents)))
 	if !l.distrusts() {
 		names = slices.AppendSeq(names, maps.Keys(project.Agents))
@@ -189,7 +190,7 @@ func setOpenCodeRules(l *launch, user, project openCodeConfig, overlay *document
 // append puts r after all of an agent's rules. opencode merges rules by name and keeps each name's first place, so
 // each tool gets a name that no file has: a last " *" matches nothing too. Since that name can stand only once,
 // wildcards go first, and a tool gets all the rules that cover it.
-func (r openCodeRules) append(overlay *document, agent string) {
+func (r openCodeRules) append(overlay *agentfile.Document, agent string) {
 	var tools []string
 	for _, rule := range r {
 		tools = append(tools, rule.tool)
@@ -211,7 +212,7 @@ func (r openCodeRules) append(overlay *document, agent string) {
 		table = append(append(table, member(tool+" *", slices.Concat([]byte("{"), bytes.Join(members, []byte(",")), []byte("}")))...), ',')
 	}
 	if len(tools) > 0 {
-		overlay.lay("the rules", slices.Concat([]byte(`{"agent":{`), quote(agent), []byte(`:{"permission":`), table, []byte("}}}}")))
+		overlay.Lay("the rules", slices.Concat([]byte(`{"agent":{`), quote(agent), []byte(`:{"permission":`), table, []byte("}}}}")))
 	}
 }
 

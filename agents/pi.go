@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/modelpin/modelpin/driver"
+	"github.com/modelpin/modelpin/internal/agentfile"
 	"github.com/modelpin/modelpin/internal/gateway"
 	"github.com/modelpin/modelpin/internal/profilefile"
 )
@@ -134,16 +135,7 @@ func distrustPi(l *launch, usual []string) []string {
 			l.out.Dialect.LeftOut = append(l.out.Dialect.LeftOut, ".pi/"+name)
 		}
 	}
-	root, err := os.OpenRoot(l.Dir)
-	if err != nil {
-		l.fail(unreadable("the job's folder", err))
-		return nil
-	}
-	defer func() { _ = root.Close() }()
-	const name = ".pi/settings.json"
-	text, err := readSettings(root.Stat, root.Open, name)
-	l.fail(err)
-	settings, err := decode[profilefile.Tree](readDocument().lay(name, text))
+	settings, err := agentfile.Decode[profilefile.Tree](l.job().JSON(".pi/settings.json"))
 	l.fail(err)
 	return piTools(usual, settings)
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/agentfile"
 	"github.com/modelpin/modelpin/internal/gateway"
 	"github.com/modelpin/modelpin/internal/testing/expect"
 )
@@ -119,7 +120,7 @@ func TestAFileThatCannotBeReadIsNamedAndNotQuoted(t *testing.T) {
 		".claude/settings.json": Claude(), ".codex/config.toml": Codex(), ".gemini/settings.json": Gemini(), ".gemini/.env": Gemini(),
 		".config/opencode/opencode.json": OpenCode(), ".qwen/settings.json": Qwen(),
 	} {
-		texts := []string{"\xff\xfe{\x00}\x00", strings.Repeat(" ", maxSettings+1)}
+		texts := []string{"\xff\xfe{\x00}\x00", strings.Repeat(" ", agentfile.MaxSettings+1)}
 		if filepath.Base(path) != ".env" { // in which agents skip a line that they cannot read
 			texts = append(texts, `{"key": "sk-secret"`, `["sk-secret", 1]`, `{"key": sk-secret}`)
 		}

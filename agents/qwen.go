@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/agentfile"
 	"github.com/modelpin/modelpin/internal/frame"
 	"github.com/modelpin/modelpin/internal/gateway"
 	"github.com/modelpin/modelpin/internal/profilefile"
@@ -95,15 +96,15 @@ func qwenFolder(l *launch) string { return l.folder("QWEN_HOME", ".qwen") }
 
 func readQwenUser(l *launch) (user qwenUser, err error) {
 	system, defaults := qwenSystemFiles(l)
-	settings := readDocument(defaults, filepath.Join(qwenFolder(l), "settings.json"), system)
-	user.all, _ = decode[profilefile.Tree](settings) // the document keeps the error
-	if user.qwenSettings, err = decode[qwenSettings](settings); err != nil {
+	settings := agentfile.JSON(defaults, filepath.Join(qwenFolder(l), "settings.json"), system)
+	user.all, _ = agentfile.Decode[profilefile.Tree](settings) // the document keeps the error
+	if user.qwenSettings, err = agentfile.Decode[qwenSettings](settings); err != nil {
 		return user, err
 	}
 	user.env = l.readVariables(filepath.Join(qwenFolder(l), ".env"), l.folder("", ".qwen", ".env"), l.folder("", ".env"))
 	for name, value := range user.Env {
-		if user.env.files[name].value == "" {
-			user.env.files[name] = saved{value: user.env.expand(value.Loose()), source: "env." + name + " of Qwen Code's settings"}
+		if user.env.files[name].Value == "" {
+			user.env.files[name] = agentfile.Variable{Value: user.env.expand(value.Loose()), Source: "env." + name + " of Qwen Code's settings"}
 		}
 	}
 	model, protocol := splitQwen(l.Model)
@@ -205,25 +206,25 @@ func planQwen(l *launch) error {
 		return err
 	}
 	systemFile, defaultsFile := qwenSystemFiles(l)
-	system := readDocument()
+	system := agentfile.JSON()
 	if l.Sandboxed {
 		carryQwen(l, user, system)
 	} else {
-		system = readDocument(systemFile)
+		system = agentfile.JSON(systemFile)
 		l.setenv(qwenDefaultsVariable, defaultsFile) // else it is sought beside ours
 	}
-	system.lay("the profile", l.takeFile("system.json"))
+	system.Lay("the profile", l.takeFile("system.json"))
 	if l.enforced() {
 		routeQwen(l, user, system)
 	}
-	searches := settingAt(user.all, "tools.webSearch.enabled")
+	searches := agentfile.At(user.all, "tools.webSearch.enabled")
 	if l.Harden && (searches == true || user.env.get("ENABLE_WEB_SEARCH") == "true" || searches == nil && user.hostAmong("aliyuncs.com") != "") {
 		l.leaveOut("web search, which Qwen Code runs on another model")
 	}
-	if l.Harden && settingAt(user.all, "tools.approvalMode") == "plan" {
+	if l.Harden && agentfile.At(user.all, "tools.approvalMode") == "plan" {
 		l.out.Dialect.Mode = "plan"
 	}
-	settings, err := decode[profilefile.Tree](system)
+	settings, err := agentfile.Decode[profilefile.Tree](system)
 	if err == nil && l.distrusts() {
 		err = distrustQwen(l, user, settings)
 	}
@@ -240,10 +241,10 @@ func planQwen(l *launch) error {
 }
 
 // carryQwen takes the user's models and rules into the sandbox, where Qwen Code finds none of their files.
-func carryQwen(l *launch, user qwenUser, system *document) {
+func carryQwen(l *launch, user qwenUser, system *agentfile.Document) {
 	carried := append(qwenForbidding(), "model", "modelProviders", "providerProtocol", "context.fileName", "privacy", "tools.core", "mcp.allowed")
-	system.lay("Qwen Code's settings", frame.Marshal(carrySettings(user.all, carried...)))
-	set(system, cmp.Or(user.Security.Auth.Protocol, user.protocol), "security", "auth", "selectedType")
+	system.Lay("Qwen Code's settings", frame.Marshal(agentfile.Pick(user.all, carried...)))
+	system.Set(cmp.Or(user.Security.Auth.Protocol, user.protocol), "security", "auth", "selectedType")
 	l.leaveOutSettings("Qwen Code's own settings", user.all, append(carried, "env", "security", "ui", "tools.approvalMode")...)
 	for _, name := range []string{"OPENAI_MODEL", "QWEN_MODEL", "ANTHROPIC_MODEL", "GEMINI_MODEL"} {
 		if model := user.env.get(name); model != "" {
@@ -266,7 +267,7 @@ func nameQwenToken(settings profilefile.Tree) {
 }
 
 // routeQwen points every listed model at the gateway, so that none can be reached past it.
-func routeQwen(l *launch, user qwenUser, system *document) {
+func routeQwen(l *launch, user qwenUser, system *agentfile.Document) {
 	address, key := user.variableNames()
 	if l.setenv(address, l.via.URL()); l.via.Keyed {
 		l.setenv(key, l.via.Token)
@@ -278,7 +279,7 @@ func routeQwen(l *launch, user qwenUser, system *document) {
 			}
 		}
 	}
-	set(system, user.Routes, "modelProviders")
+	system.Set(user.Routes, "modelProviders")
 
 	// Qwen Code shapes its requests by the URL's host. Only for DashScope can it be told which host stands behind another.
 	if user.onDashScope() {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/modelpin/modelpin/driver"
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/agentfile"
 	"github.com/modelpin/modelpin/internal/frame"
 	"github.com/modelpin/modelpin/internal/gateway"
 	"github.com/modelpin/modelpin/internal/proc"
@@ -182,9 +183,9 @@ func (l *launch) settingsIn(variable string) []byte {
 }
 
 func (l *launch) layJSON(source string, below []byte, settings profilefile.Tree) []byte {
-	merged := readDocument().lay(source, below).lay(source, frame.Marshal(settings))
-	l.fail(merged.err)
-	return merged.text
+	merged := agentfile.JSON().Lay(source, below).Lay(source, frame.Marshal(settings))
+	l.fail(merged.Err())
+	return merged.Text()
 }
 
 // addArgs adds all of args or, if a placeholder has no value, none: a flag must not lose its value.

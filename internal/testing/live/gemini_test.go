@@ -118,7 +118,7 @@ func openCodeSetup(model string, home map[string]string, env ...string) live.Set
 	return live.Setup{
 		Adapter: live.OpenCode, Model: model, Home: home, Env: append(env, "OPENCODE_DISABLE_MODELS_FETCH=1"), FirstParty: true,
 		Aside:          func(r standin.Request) bool { return says(r, "You are a title generator") },
-		VaryingHeaders: []string{"Session-Id", "X-Session-Affinity", "X-Session-Id"},
+		VaryingHeaders: []string{"Session-Id", "X-Opencode-Session-Id", "X-Session-Affinity", "X-Session-Id"},
 	}
 }
 

@@ -1,4 +1,4 @@
-package agents
+package agentfile
 
 import (
 	"bytes"
@@ -16,9 +16,9 @@ import (
 // maxContainers bounds the nesting of a file, and with it the stack of its parser.
 const maxContainers = 1 << 15
 
-// document is an agent's settings in JSON, most of which we only pass on. It keeps the order of names, which
+// Document is an agent's settings in JSON, most of which we only pass on. It keeps the order of names, which
 // some agents' rules go by. After its first error, it does nothing.
-type document struct {
+type Document struct {
 	text   []byte
 	layers []layer // for the file and the line in an error
 	err    error
@@ -29,61 +29,58 @@ type layer struct {
 	text   []byte // plain JSON, with each value where the source has it
 }
 
-// readDocument lays the user's files over each other.
-func readDocument(paths ...string) *document {
-	d := &document{text: []byte("{}")}
+// JSON lays the user's files over each other.
+func JSON(paths ...string) *Document {
+	d := &Document{text: []byte("{}")}
 	for _, path := range paths {
-		text, err := readUserSettings(path)
-		d.keep(err).lay(path, text)
+		text, err := Read(path)
+		d.Fail(err).Lay(path, text)
 	}
 	return d
 }
 
-// readJobDocument lays files in the job's folder over each other.
-func (l *launch) readJobDocument(names ...string) *document {
-	d := readDocument()
-	for _, name := range names {
-		text, err := l.readJobText(name)
-		d.keep(err).lay(name, text)
-	}
-	return d
-}
+// Text returns d as compact JSON.
+func (d *Document) Text() []byte { return d.text }
 
-func (d *document) keep(err error) *document {
+// Err returns d's first error.
+func (d *Document) Err() error { return d.err }
+
+// Fail gives d an error, unless err is nil or d has one already.
+func (d *Document) Fail(err error) *Document {
 	if d.err == nil {
 		d.err = err
 	}
 	return d
 }
 
-// lay merges text, which may have comments and trailing commas, over d.
-func (d *document) lay(source string, text []byte) *document {
+// Lay merges text, which may have comments and trailing commas, over d.
+func (d *Document) Lay(source string, text []byte) *Document {
 	if d.err != nil || len(bytes.TrimSpace(text)) == 0 {
 		return d
 	}
 	if bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) > maxContainers {
-		return d.keep(unreadable(source, errors.New("it has more lists and objects than any settings need")))
+		return d.Fail(Unreadable(source, errors.New("it has more lists and objects than any settings need")))
 	}
 	over, err := hujson.Parse(slices.Concat(text, []byte("\n"))) // a last comment needs its line's end
 	if err != nil {
 		where, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "hujson: "), ":") // the rest may quote a key
-		return d.keep(unreadable(source, errors.New("it is not valid JSON at "+where)))
+		return d.Fail(Unreadable(source, errors.New("it is not valid JSON at "+where)))
 	}
 	if over.Value.Kind() != '{' {
-		return d.keep(unreadable(source, fmt.Errorf("line %d does not start a JSON object", lineAt(text, over.StartOffset))))
+		return d.Fail(Unreadable(source, fmt.Errorf("line %d does not start a JSON object", lineAt(text, over.StartOffset))))
 	}
 	over.Standardize()
 	d.layers = append(d.layers, layer{source, over.Pack()})
 	return d.edit(func(root *hujson.Value) { mergeValue(root, over) })
 }
 
-func (d *document) edit(change func(root *hujson.Value)) *document {
+func (d *Document) edit(change func(root *hujson.Value)) *Document {
 	if d.err != nil {
 		return d
 	}
 	root, err := hujson.Parse(d.text)
 	if err != nil {
-		return d.keep(unreadable("the agent's settings", errors.New("they are not valid JSON")))
+		return d.Fail(Unreadable("the agent's settings", errors.New("they are not valid JSON")))
 	}
 	change(&root)
 	root.Minimize()
@@ -133,10 +130,10 @@ func objectAt(value *hujson.Value) *hujson.Object {
 	return object
 }
 
-// set puts value at path in d. A name that is new goes last.
-func set[T any](d *document, value T, path ...string) {
+// Set puts value, as JSON, at path in d. A name that is new goes last.
+func (d *Document) Set(value any, path ...string) {
 	parsed, err := hujson.Parse(frame.Marshal(value))
-	d.keep(unwritable(err)).edit(func(at *hujson.Value) {
+	d.Fail(err).edit(func(at *hujson.Value) {
 		for _, name := range path {
 			object := objectAt(at)
 			i := slices.IndexFunc(object.Members, func(member hujson.ObjectMember) bool { return nameOf(member) == name })
@@ -149,24 +146,16 @@ func set[T any](d *document, value T, path ...string) {
 	})
 }
 
-// decode returns the part of d that T describes.
-func decode[T any](d *document) (part T, err error) {
+// Decode returns the part of d that T describes.
+func Decode[T any](d *Document) (part T, err error) {
 	if d.err != nil || frame.Split(d.text, &part) == nil {
 		return part, d.err
 	}
 	for _, layer := range slices.Backward(d.layers) {
 		if fault, ok := errors.AsType[*json.SemanticError](frame.Split(layer.text, new(T))); ok { // its own words may quote a key
-			return part, d.keep(unreadable(layer.source, fmt.Errorf("the setting %s in line %d is of the wrong type",
+			return part, d.Fail(Unreadable(layer.source, fmt.Errorf("the setting %s in line %d is of the wrong type",
 				frame.Clip(string(fault.JSONPointer), 200), lineAt(layer.text, int(fault.ByteOffset))))).err
 		}
 	}
-	return part, d.keep(unreadable("the agent's settings", errors.New("a setting is of the wrong type"))).err
-}
-
-// save writes d to a scratch file, and returns its path.
-func (l *launch) save(name string, d *document) (string, error) {
-	if d.err != nil {
-		return "", d.err
-	}
-	return l.writeScratch(name, d.text)
+	return part, d.Fail(Unreadable("the agent's settings", errors.New("a setting is of the wrong type"))).err
 }
