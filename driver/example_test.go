@@ -8,15 +8,23 @@ import (
 	"net"
 
 	"github.com/modelpin/modelpin/acp"
+	"github.com/modelpin/modelpin/agents"
 	"github.com/modelpin/modelpin/driver"
 	"github.com/modelpin/modelpin/engine"
-	"github.com/modelpin/modelpin/internal/testing/scripted"
+	"github.com/modelpin/modelpin/seller/sellertest"
 )
 
 func Example() {
 	ctx := context.Background()
-	// A scripted agent stands in for a real command, such as []string{"codex-acp"}.
-	agent, err := driver.Start(ctx, driver.Command{Args: scripted.Command(scripted.Script{})})
+	// The test kit stands in for a real command, such as driver.Command{Args: []string{"codex-acp"}}.
+	kit := sellertest.Start(sellertest.Script{})
+	defer kit.Close()
+	job := kit.Job()
+	command, err := job.Agent.Plan(agents.Request{Env: job.Env})
+	if err != nil {
+		log.Fatal(err)
+	}
+	agent, err := driver.Start(ctx, command)
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -26,18 +34,18 @@ func Example() {
 		log.Fatal(err)
 	}
 
-	_, err = session.Bind(ctx, engine.Selection{Model: "gamma"})
+	_, err = session.Bind(ctx, engine.Selection{Model: "huge"})
 	fmt.Println(err)
 
-	bound, err := session.Bind(ctx, engine.Selection{Model: "beta"})
+	bound, err := session.Bind(ctx, engine.Selection{Model: "large"})
 	if err != nil {
 		log.Fatal(err)
 	}
 	turn, err := bound.Prompt(ctx, "Say hello", func(update *acp.Update) { fmt.Printf("%s\n", update.Text) })
 	fmt.Println(turn.StopReason, turn.Evidence, err)
 	// Output:
-	// model "gamma" is not offered by scripted 1.0, so no prompt was sent; it offers alpha, beta
-	// hello
+	// model "huge" is not offered by sellertest 1, so no prompt was sent; it offers small, large
+	// Hello
 	// end_turn bound <nil>
 }
 

@@ -26,7 +26,7 @@ func execute(args []string, switches inside.Switches) int {
   acpprobe probe --agent claude
   acpprobe run --agent claude --model sonnet --enforce "Say hello"`,
 	}
-	root.AddCommand(newRunCommand(switches), newProbeCommand(switches), newGuardCommand(), newAgentsCommand(),
+	root.AddCommand(newRunCommand(switches), newCompareCommand(), newProbeCommand(switches), newGuardCommand(), newAgentsCommand(),
 		newAuditCommand(), newReplayCommand(), newResolveCommand(), newVerifyCommand())
 	return cli.Execute(context.Background(), root, args)
 }
