@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"slices"
 	"sync"
 	"sync/atomic"
 
-	"github.com/modelpin/modelpin/acp"
 	"github.com/modelpin/modelpin/driver"
 	"github.com/modelpin/modelpin/engine"
 	"github.com/modelpin/modelpin/internal/guard"
@@ -58,6 +56,7 @@ type guarded struct {
 	onReceipt     func(Receipt) error
 	receipts      sync.Mutex
 	violationTold atomic.Bool // a receipt has the violation that stopped the whole job
+	choice        clientsChoice
 }
 
 func (g *guarded) Context() context.Context { return g.ctx }
@@ -72,8 +71,9 @@ func (g *guarded) Settings() guard.Settings {
 }
 
 func (g *guarded) Start() (inside.Process, error) {
-	if g.job.Model == "" && (g.job.Enforce || g.job.WireModel != "") {
-		return nil, engine.Errorf(engine.JobInvalid, "the gateway and Job.WireModel hold for every session of the agent, so they need Job.Model")
+	if j := g.job; j.Model == "" && (j.WireModel != "" || j.Enforce && len(j.ownModels()) == 0) {
+		return nil, engine.Errorf(engine.JobInvalid, "the gateway and Job.WireModel hold for every session of the agent, "+
+			"so they need Job.Model; for the gateway, Job.AllowedModels will do")
 	}
 	if err := g.prepare(); err != nil {
 		return nil, err
@@ -125,85 +125,40 @@ func (g *guarded) record(receipt Receipt) error {
 	return nil
 }
 
-// guardedSession is a Session as the guard uses it.
-type guardedSession struct {
-	job *guarded
-	*Session
-	hello acp.InitializeResult
+// clientsChoice is the model of the turns that are running, where a guarded client chooses among the allowed ones.
+type clientsChoice struct {
+	sync.Mutex
+	model string // empty if those sessions have none pinned
+	turns int
 }
 
-func (s guardedSession) Attach(peer driver.Peer, result []byte) (*driver.Session, error) {
-	proxy := driver.Proxy{Peer: peer, Hello: s.hello, Dialect: s.job.command.Dialect, StepTimeout: s.job.job.StartTimeout}
-	driven, err := proxy.Attach(result, s.options())
-	if err == nil {
-		s.opened(driven, s.hello.AgentInfo)
+// holdGatewayTo lets only the model of a session's turn through the gateway, until release is called. The gateway
+// cannot tell sessions apart, so turns that run at the same time must be on the same model.
+func (g *guarded) holdGatewayTo(s *Session) (release func(), _ error) {
+	if g.gateway == nil || g.job.Model != "" {
+		return func() {}, nil
 	}
-	return driven, err
-}
-
-func (s guardedSession) Bind(ctx context.Context, want engine.Selection) (engine.Selection, error) {
-	return s.bind(ctx, want)
-}
-
-func (s guardedSession) Requested() engine.Selection {
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.common.Requested
-}
-
-func (s guardedSession) ModeWritten(requested, readBack string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.common.Requested.Mode, s.common.Bound.Mode = requested, readBack
-}
-
-func (s guardedSession) Relay(ctx context.Context, params any, answered func()) guard.Verdict {
-	// Between turns an agent may replay its history, so only a turn's own text is kept.
-	var over atomic.Bool
-	t := s.runTurn(ctx, func(ctx context.Context, bound *driver.Bound) (driver.Turn, error) {
-		return bound.Relay(ctx, params, func(update *acp.Update) {
-			if s.job.onReceipt != nil && !over.Load() {
-				s.output.update(update)
-			}
-		})
-	})
-	answered()
-	over.Store(true)
-	if verdict := verdictOf(t.err); !t.Sent && verdict.Outcome() == engine.Violated && s.job.ctx.Err() == nil {
-		t.err = engine.Errorf(verdict.Code, "%w, so no prompt was sent; choose the model again to bind it anew", t.err)
+	model, wire := s.common.Requested.Model, s.bound.Wire()
+	s.mu.Unlock()
+	c := &g.choice
+	c.Lock()
+	defer c.Unlock()
+	switch {
+	case c.turns > 0 && c.model != model:
+		return nil, engine.Errorf(engine.JobInvalid, "another session's turn is running on another model, and the gateway "+
+			"cannot tell their requests apart, so no prompt was sent; wait for that turn to end")
+	case model != "" && !wire.Known():
+		return nil, wireUnknown(model)
+	case model != "":
+		g.gateway.Permit(wire)
 	}
-	return s.verdict(s.conclude(t))
-}
-
-func (s guardedSession) Refuse(err error) guard.Verdict {
-	return s.verdict(s.concludeUnprompted(err, nil))
-}
-
-func (s guardedSession) verdict(receipt Receipt, err error) guard.Verdict {
-	if unwritten := s.job.record(receipt); unwritten != nil && receipt.PromptSent && receipt.Outcome != engine.Violated {
-		err = s.job.explain(unwritten)
-	}
-	verdict := guard.Verdict{Sent: receipt.PromptSent, Unconfirmed: s.job.job.Enforce && receipt.Evidence != engine.EvidenceEnforced ||
-		receipt.SelfListed && receipt.Evidence == engine.EvidenceBound}
-	if err != nil {
-		verdict.Err = verdictOf(err)
-	}
-	return verdict
-}
-
-func (s guardedSession) Err() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.bound == nil {
-		return nil
-	}
-	return s.bound.Err()
-}
-
-func (s guardedSession) Close() {
-	r := s.runner
-	r.keep(s.takeUnreported())
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.sessions = slices.DeleteFunc(r.sessions, func(other *Session) bool { return other == s.Session })
+	c.model, c.turns = model, c.turns+1
+	return func() {
+		c.Lock()
+		defer c.Unlock()
+		if c.turns--; c.turns == 0 {
+			g.gateway.Permit(g.permitted()...)
+		}
+	}, nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"go.uber.org/goleak"
 
+	"github.com/modelpin/modelpin/acp"
 	"github.com/modelpin/modelpin/agents"
 	"github.com/modelpin/modelpin/engine"
 	"github.com/modelpin/modelpin/internal/testing/expect"
@@ -26,6 +27,7 @@ func TestMain(m *testing.M) {
 type (
 	steps    = []scripted.Step
 	byMethod = map[string][]scripted.Step
+	say      = acp.Text
 )
 
 var hello = scripted.Step{Say: "hello"}

@@ -132,7 +132,7 @@ func (s *Session) bind(ctx context.Context, want engine.Selection) (engine.Selec
 	if want.Model == "" {
 		return readBack, r.checkAgentsOwn(readBack.Model)
 	}
-	if r.gateway != nil {
+	if r.gateway != nil && r.job.Model != "" {
 		r.gateway.Permit(bound.Wire()) // only now is it known whether model[effort] was split
 	}
 	return readBack, nil

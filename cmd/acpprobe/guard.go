@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/modelpin/modelpin/broker"
 	"github.com/modelpin/modelpin/internal/cli"
 	"github.com/modelpin/modelpin/internal/proc"
 	"github.com/modelpin/modelpin/internal/term"
@@ -49,8 +50,9 @@ func (f *guardFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	case len(args) > 0:
 		return fmt.Errorf(`the prompts come from the client, and an agent's command goes after "--", so %q has no place`, args[0])
-	case f.job.Model == "" && (f.job.Enforce || f.job.WireModel != ""):
-		return errors.New("--enforce and --wire-model need --model, since they hold for every session of the agent; so do --sandbox, --budget and --max-requests")
+	case f.job.Model == "" && (f.job.WireModel != "" || f.job.Enforce && broker.CheckAllowed("", f.job.AllowedModels) == nil):
+		return errors.New("--enforce and --wire-model need --model, since they hold for every session of the agent; " +
+			"for --enforce, --sandbox, --budget and --max-requests, a list in --allowed-models will do")
 	}
 	if err := f.chooseAgent(); err != nil {
 		return err

@@ -23,6 +23,9 @@ import (
 func TestTranscripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{Dir: "testdata", RequireExplicitExec: true, Cmds: map[string]func(*testscript.TestScript, bool, []string){
 		"exits": exits, "sign": sign, "resave": resave,
+		"png": func(ts *testscript.TestScript, _ bool, args []string) { // png FILE writes the start of an image
+			ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte("\x89PNG\r\n\x1a\n"), 0o600))
+		},
 		"receipt": func(ts *testscript.TestScript, _ bool, args []string) { // receipt FILE: its last line fits the schema
 			lines := strings.Split(strings.TrimSpace(ts.ReadFile(args[0])), "\n")
 			ts.Check(validate(t, []byte(lines[len(lines)-1])))

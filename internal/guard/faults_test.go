@@ -130,17 +130,32 @@ func TestAFloodToASlowClientLosesNothingAndIsNotHeld(t *testing.T) {
 	c.initialize()
 	c.open()
 	c.write(c.request("session/prompt", promptOf("s1")))
-	base := liveHeap()
+	const settled = 100 // by then the receipt has the 4 MiB of the reply that it keeps
+	var base uint64
 	for i := range updates {
+		if i == settled {
+			base = liveHeap()
+		}
 		line, err := c.lines.ReadBytes('\n')
 		if expect.NoError(t, err); len(line) < 64_000 {
 			t.Fatalf("frame %d is %s", i, line)
 		}
-		if i%20 == 0 && liveHeap() > base+4<<20 { // the collection is what makes this client slow
+		if i > settled && i%20 == 0 && liveHeap() > base+4<<20 { // the collection is what makes this client slow
 			t.Fatalf("the heap has grown from %d to %d bytes", base, liveHeap())
 		}
 	}
 	expect.Equal(t, "the turn", "end_turn", c.next().Result.StopReason)
+}
+
+func TestAClientThatStopsReadingAndThenLeavesEndsTheGuard(t *testing.T) {
+	t.Parallel()
+	c := start(t, onBeta, scripted.Script{Turn: steps{{Fill: 64_000, Repeat: 200}}})
+	c.write(c.request("session/prompt", promptOf("s1")))
+	c.next()
+	for range 100 { // their answers pile up behind the flood
+		c.write(c.request("_unknown", `{"padding":"`+strings.Repeat("x", 1000)+`"}`), "not JSON")
+	}
+	expect.NoError(t, c.leave())
 }
 
 func liveHeap() uint64 {

@@ -60,6 +60,8 @@ type Session interface {
 	Relay(ctx context.Context, params any, answered func()) Verdict
 	// Refuse writes the receipt of a prompt that is not sent, or of the session's refusal.
 	Refuse(error) Verdict
+	// GatewayExplains reports whether the gateway saw why the agent failed to open the session, so that Refuse would say more.
+	GatewayExplains(failure error) bool
 	// Err says why the session takes no further prompt as it is bound, if it takes none.
 	Err() error
 	// Close forgets the session.

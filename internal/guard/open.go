@@ -41,6 +41,10 @@ func (g *guard) open(r request) {
 	}
 	wait := g.send(r.call, line, func(f frame.Frame) error {
 		if f.Error != nil {
+			failure := engine.Errorf(engine.AgentError, "the agent failed %s: %w", r.method, result(f, nil))
+			if record.GatewayExplains(failure) {
+				return failure
+			}
 			g.answer(r.call, f.Line)
 			return errPassedOn
 		}

@@ -2,7 +2,6 @@ package guard_test
 
 import (
 	"errors"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -10,7 +9,6 @@ import (
 
 	"github.com/modelpin/modelpin/agents"
 	"github.com/modelpin/modelpin/engine"
-	"github.com/modelpin/modelpin/internal/standin"
 	"github.com/modelpin/modelpin/internal/testing/expect"
 	"github.com/modelpin/modelpin/internal/testing/scripted"
 	"github.com/modelpin/modelpin/seller"
@@ -136,24 +134,6 @@ func TestATurnWhoseReceiptIsLostIsTheLast(t *testing.T) {
 	expect.Equal(t, "the second", engine.OutputFailed, c.prompt("s1", hello).code())
 	_ = c.leave()
 	expect.Equal(t, "frames sent", 3, len(c.received()))
-}
-
-func TestTheGatewayJudgesEachTurnOnItsOwnRequests(t *testing.T) {
-	provider, err := standin.Start(func(standin.Request) standin.Reply { return standin.Reply{Text: "hi"} })
-	expect.NoError(t, err)
-	t.Cleanup(provider.Close)
-	t.Cleanup(http.DefaultClient.CloseIdleConnections)
-	c := start(t, seller.Job{
-		Agent: agents.Claude(), Model: "beta", Enforce: true, Upstream: provider.URL(), Env: []string{"ANTHROPIC_API_KEY=" + standin.Key},
-	}, obedient)
-	for range 2 {
-		expect.Equal(t, "an honest turn", "end_turn", c.prompt("s1", scripted.Step{Fetch: "beta"}).Result.StopReason)
-		expect.Equal(t, "its evidence", engine.EvidenceEnforced, c.lastReceipt().Evidence)
-		expect.Equal(t, "its requests", []seller.Observation{{Source: "gateway", Model: "beta", Requests: 1}}, c.lastReceipt().Observed)
-	}
-	expect.Equal(t, "a turn on another model", engine.ModelBlocked, c.prompt("s1", scripted.Step{Fetch: "alpha"}).code())
-	expect.Equal(t, "a turn with no request", engine.GatewayBypassed, c.prompt("s1", hello).code())
-	expect.Equal(t, "requests at the provider", 2, len(provider.Requests()))
 }
 
 func TestATurnIsWatchedToItsEndThoughItsSessionIsClosed(t *testing.T) {

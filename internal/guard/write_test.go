@@ -143,3 +143,18 @@ func TestTheNextPromptWaitsForAWriteThatWasMadeDuringATurn(t *testing.T) {
 	expect.Equal(t, "the second", engine.ModelChanged, c.answerTo(c.lastID).code())
 	expect.Equal(t, "prompt_sent", false, c.lastReceipt().PromptSent)
 }
+
+func TestAReceiptHasTheModeThatTheClientLastWrote(t *testing.T) {
+	modes := scripted.Option{ID: "mode", Category: "mode", Current: "ask", Values: []string{"ask", "plan", "code"}}
+	c := start(t, seller.Job{Model: "beta", Mode: "plan"}, scripted.Script{Options: []scripted.Option{scripted.Models("alpha", "beta"), modes}})
+	check := func(mode string) {
+		t.Helper()
+		c.prompt("s1")
+		expect.Equal(t, "the mode", [2]string{mode, mode}, [2]string{c.lastReceipt().Requested.Mode, c.lastReceipt().Bound.Mode})
+	}
+	check("plan")
+	c.set("mode", "code")
+	check("code")
+	c.call("session/set_mode", `{"sessionId":"s1","modeId":"ask"}`)
+	check("ask")
+}

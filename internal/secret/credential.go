@@ -38,6 +38,8 @@ func isCredential(name, value string) bool {
 var (
 	// aWord is a word of a name in any of the usual cases, with a small number after it as in "v2" or "utf8".
 	aWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:[A-Z]?[a-z]+|[A-Z]+)[0-9]{0,2}|[0-9]{1,4}\b`) })
+	// runsOn matches a digit in the middle of a word, which a name rarely has and a random key nearly always.
+	runsOn = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[0-9](?:[a-z]|[A-Z][^a-z])`) })
 	// keyLike matches the prefixes that providers give their keys, words that say what a value is, and letters that nobody could say.
 	keyLike = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`^(?:sk|pk|rk|gh[pousr]|hf|xox.|glpat|npm|xai|gsk)[-_]|secret|passw|token$|[b-df-hj-np-tv-xz]{6}`)
@@ -47,7 +49,7 @@ var (
 // ordinaryWords reports whether value reads as a name that a programmer chose, such as created_at, userId or tenant-v2.
 func ordinaryWords(value string) bool {
 	const mostWords, longestWord, longestValue = 4, 14, 40
-	if len(value) > longestValue || keyLike().MatchString(strings.ToLower(value)) {
+	if len(value) > longestValue || runsOn().MatchString(value) || keyLike().MatchString(strings.ToLower(value)) {
 		return false
 	}
 	words := aWord().FindAllString(value, -1)

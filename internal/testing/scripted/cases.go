@@ -17,7 +17,7 @@ type Case struct {
 
 // Cases returns the table of model cases.
 func Cases() (all []Case) {
-	for _, group := range [][]Case{membershipCases(), readBackCases(), selectorCases(), effortCases(), watchCases()} {
+	for _, group := range [][]Case{membershipCases(), readBackCases(), lateReadBackCases(), selectorCases(), effortCases(), watchCases()} {
 		all = append(all, group...)
 	}
 	return all
@@ -95,6 +95,24 @@ func readBackCases() []Case {
 		{Name: "a read-back with a repeated key", Script: answers(selector + `"currentValue":"alpha","currentValue":"beta"}`),
 			Selection: beta, Code: engine.ProtocolError, Writes: wroteBeta},
 		{Name: "a rejected write", Script: Script{Setter: Reject}, Selection: beta, Code: engine.ModelRejected, Writes: wroteBeta},
+	}
+}
+
+// lateReadBackCases have an agent that answers a write with an empty result, or over several lines.
+func lateReadBackCases() []Case {
+	late := func(steps ...Step) Script { return Script{Setter: Silent, After: map[string][]Step{setOption: steps}} }
+	same, other := Step{Switch: "model=beta"}, Step{Switch: "model=alpha"}
+	switches := late(same)
+	switches.Turn = []Step{{Say: "hello"}, other}
+	return []Case{
+		{Name: "a read-back after an empty result", Script: late(same), Selection: beta, Prompted: true, Writes: wroteBeta},
+		{Name: "another model after an empty result", Script: late(other), Selection: beta, Code: engine.ModelMismatch, Writes: wroteBeta},
+		{Name: "only the first snapshot after an empty result counts", Script: late(other, same), Selection: beta,
+			Code: engine.ModelMismatch, Writes: wroteBeta},
+		{Name: "a switch after a late read-back", Script: switches, Selection: beta, Code: engine.ModelChanged, Prompted: true, Writes: wroteBeta},
+		{Name: "indented answers", Script: Script{Indent: true}, Selection: beta, Prompted: true, Writes: wroteBeta},
+		{Name: "another model in an indented answer", Script: Script{Indent: true, Binds: map[string]string{"beta": "alpha"}},
+			Selection: beta, Code: engine.ModelMismatch, Writes: wroteBeta},
 	}
 }
 

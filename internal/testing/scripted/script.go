@@ -33,6 +33,7 @@ type Script struct {
 
 	Log      string `json:",omitempty"` // a file to which every line from the client is appended; see ReadLog
 	Wire     string `json:",omitempty"` // a file to which the lines of both sides are appended, in the agent's order
+	Indent   bool   `json:",omitempty"` // spreads each answer over several lines
 	Stubborn bool   `json:",omitempty"` // outlives its stdin and ignores TERM
 }
 
@@ -76,6 +77,8 @@ type Step struct {
 	Call string `json:",omitempty"` // sends a request of this method, and waits for the answer
 	// Fetch asks $ANTHROPIC_BASE_URL for this model, and says the status.
 	Fetch string `json:",omitempty"`
+	// Send makes a model request of any shape, and says nothing.
+	Send *Request `json:",omitempty"`
 
 	Result string `json:",omitempty"` // JSON: answers the pending request now, in place of the usual answer
 	Fail   string `json:",omitempty"` // JSON: the same, with an error

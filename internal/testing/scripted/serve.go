@@ -2,6 +2,7 @@ package scripted
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -146,7 +147,13 @@ func (a *agent) answer(r *request) {
 func (a *agent) reply(r *request, member, value string) {
 	if !r.answered {
 		r.answered = true
-		a.write(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,%q:%s}`, r.ID, member, value), 1)
+		line := fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,%q:%s}`, r.ID, member, value)
+		if a.Indent {
+			var indented bytes.Buffer
+			check(json.Indent(&indented, line, "", "  "))
+			line = indented.Bytes()
+		}
+		a.write(line, 1)
 	}
 }
 

@@ -3,8 +3,6 @@ package scripted
 import (
 	"context"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -64,7 +62,11 @@ func (a *agent) act(r *request, step Step) {
 	case step.Call != "":
 		a.call(step.Call, r.permission("read"))
 	case step.Fetch != "":
-		a.write(r.chunk(fetch(step.Fetch)), 1)
+		a.write(r.chunk(Request{Model: step.Fetch}.send()), 1)
+	case step.Send != nil && step.Send.Background:
+		go step.Send.send()
+	case step.Send != nil:
+		step.Send.send()
 	case step.Result != "":
 		a.reply(r, "result", r.expand(step.Result))
 	case step.Fail != "":
@@ -74,7 +76,7 @@ func (a *agent) act(r *request, step Step) {
 	case step.NotePID != "":
 		appendLine(step.NotePID, fmt.Sprint(os.Getpid()))
 	case step.AwaitFile != "" || step.AwaitCancel:
-		if !r.await(step.AwaitFile) {
+		if !await(step.AwaitFile, r.cancelled) {
 			a.reply(r, "result", `{"stopReason":"cancelled"}`)
 		}
 	case step.Hang:
@@ -101,33 +103,18 @@ func (r *request) permission(kind string) string {
 		`{"optionId":"yes","name":"Yes","kind":"allow_once"},{"optionId":"no","name":"No","kind":"reject_once"}]}`, r.id, kind)
 }
 
-// await reports whether path came to exist before the turn was cancelled.
-func (r *request) await(path string) bool {
+// await reports whether path came to exist before cancelled was closed.
+func await(path string, cancelled <-chan struct{}) bool {
 	for pause := time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
 		if _, err := os.Stat(path); err == nil {
 			return true
 		}
 		select {
-		case <-r.cancelled:
+		case <-cancelled:
 			return false
 		case <-time.After(pause):
 		}
 	}
-}
-
-func fetch(model string) string {
-	body := fmt.Sprintf(`{"model":%s,"max_tokens":16,"stream":true,"messages":[{"role":"user","content":"Hello"}]}`, encode(model))
-	request, err := http.NewRequestWithContext(context.Background(), http.MethodPost, os.Getenv("ANTHROPIC_BASE_URL")+"/v1/messages", strings.NewReader(body))
-	check(err)
-	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("X-Api-Key", os.Getenv("ANTHROPIC_API_KEY"))
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return "no answer;"
-	}
-	defer func() { _ = response.Body.Close() }()
-	_, _ = io.Copy(io.Discard, response.Body) // one that is cut off still has its status
-	return fmt.Sprint(response.StatusCode, ";")
 }
 
 // Spawn leaves a stubborn process that holds stdout open, in a session of its own, and appends its pid to pidFile.

@@ -1,0 +1,46 @@
+package secret
+
+import (
+	"math/rand/v2"
+	"testing"
+)
+
+func TestOrdinaryWordsAreACredentialOnlyUnderANameThatLeavesNoDoubt(t *testing.T) {
+	for _, c := range []struct {
+		name, value string
+		want        bool
+	}{
+		{"SORT_KEY", "created_at", false},
+		{"PARTITION_KEY", "customerId", false},
+		{"CACHE_KEY", "build-linux-v2", false},
+		{"PRIMARY_KEY", "ORDER_NUMBER", false},
+		{"STOP_TOKEN", "end_of_text", false},
+		{"ACME_API_KEY", "created_at", true},
+		{"DB_PASSWORD", "correct-horse", true},
+		{"ACME_KEY", "sk-made-up", true},
+		{"ACME_TOKEN", "my-secret-value", true},
+		{"ACME_KEY", "3f2b8c1e-9d4a-4e7b-a1c6-0f5d2e8b7a93", true},
+	} {
+		if got := isCredential(c.name, c.value); got != c.want {
+			t.Errorf("%s=%s: a credential is %v, want %v", c.name, c.value, got, c.want)
+		}
+	}
+}
+
+func TestNoRandomKeyIsTakenForWords(t *testing.T) {
+	const lower, upper, digits = "abcdefghijklmnopqrstuvwxyz", "ABCDEFGHIJKLMNOPQRSTUVWXYZ", "0123456789"
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, alphabet := range []string{digits + "abcdef", upper + "234567", lower + digits, lower + upper + digits, lower + upper + digits + "-_"} {
+		for _, length := range []int{24, 32, 40} {
+			for range 1000 {
+				key := make([]byte, length)
+				for i := range key {
+					key[i] = alphabet[random.IntN(len(alphabet))]
+				}
+				if !isCredential("ACME_KEY", string(key)) {
+					t.Errorf("%s is taken for words", key)
+				}
+			}
+		}
+	}
+}
