@@ -21,7 +21,7 @@ builds:
     main: ./cmd/acpseller
 
 archives:
-  - files: [LICENSE, THIRD_PARTY_LICENSES, README.md, docs/*]
+  - files: [LICENSE, THIRD_PARTY_LICENSES, README.md, docs/*, deploy/*]
     format_overrides:
       - goos: windows
         formats: [zip]
