@@ -21,7 +21,7 @@ builds:
     main: ./cmd/acpseller
 
 archives:
-  - files: [LICENSE, THIRD_PARTY_LICENSES, README.md, docs/*, deploy/*]
+  - files: [LICENSE, THIRD_PARTY_LICENSES, README.md, docs/*, deploy/acpseller.service, deploy/git-*]
     format_overrides:
       - goos: windows
         formats: [zip]
