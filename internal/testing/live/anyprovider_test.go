@@ -128,7 +128,7 @@ func TestAnAgentOfAnyProviderSendsWhatItWouldSendAlone(t *testing.T) {
 			return // with the user's own key, it runs a named model only behind the gateway
 		}
 		setup.Aside = func(r standin.Request) bool { return len(r.Tools) == 0 } // a call for a title
-		setup.LostTools = []string{"GenerateImage"}                               // Droid's, which runs on Factory's own models
+		setup.LostTools = []string{"GenerateImage"}                             // Droid's, which runs on Factory's own models
 		setup.VaryingHeaders = []string{"X-Session-Affinity", "X-Session-Id", "Traceparent"}
 		runs := live.ThreeWays(t, setup)
 		wantEnforced(t, setup, runs[live.Enforced], setup.Adapter.Wire, standin.Key)
