@@ -1,6 +1,7 @@
 package seller
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -38,6 +39,10 @@ func (r *Runner) startInSandbox(args, env []string) (_ inside.Process, err error
 		return nil, err
 	}
 	r.serveGateway(r.box.Gateway)
+	if repository := r.box.HiddenRepository; repository != "" {
+		r.host.event(Event{Type: EventNotice, Text: fmt.Sprintf("the job's folder is a git worktree of %q, which is outside the "+
+			"sandbox, so git will fail; name it in Job.Mounts, or in Job.MountsRW if the task may commit", repository)})
+	}
 	return r.box.Process, nil
 }
 

@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"bytes"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -47,9 +46,12 @@ func (v *view) addInstallations(commands [][]string, env []string) {
 		// A later word may be the real program, as in "nice agent" or "node agent.js". Other files are not shown:
 		// an argument may just as well name a key file.
 		for i, word := range command {
-			if filepath.IsAbs(word) && slices.Contains(scriptExtensions, filepath.Ext(word)) {
+			switch script := slices.Contains(scriptExtensions, filepath.Ext(word)); {
+			case script && filepath.IsAbs(word):
 				f.addProgram(word, true)
-			} else if i == 0 || filepath.IsAbs(word) || filepath.Base(word) == word {
+			case script && i > 0 && strings.HasPrefix(word, "../"): // its interpreter starts in the job's folder
+				f.addProgram(v.dir+"/"+word, true)
+			case i == 0 || filepath.IsAbs(word) || filepath.Base(word) == word:
 				f.addCommand(word, true)
 			}
 		}
@@ -142,15 +144,10 @@ func (f finder) addPrefix(prefix string) bool {
 
 // readHead reports whether a file is a compiled program, and returns the words of its #! line if it has one.
 func readHead(path string) (compiled bool, interpreter []string) {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() { // opening a pipe would wait for ever
-		return false, nil
-	}
-	file, err := os.Open(path)
+	head, err := firstBytes(path, 256) // as much as the kernel reads
 	if err != nil {
 		return os.IsPermission(err), nil // only a compiled program can run without being read
 	}
-	defer file.Close()
-	head, _ := io.ReadAll(io.LimitReader(file, 256)) // as much as the kernel reads
 	if line, ok := bytes.CutPrefix(head, []byte("#!")); ok {
 		line, _, _ = bytes.Cut(line, []byte("\n"))
 		return false, strings.Fields(string(line))

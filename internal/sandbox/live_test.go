@@ -138,6 +138,47 @@ print(urllib.request.urlopen("http://localhost:%d/go.mod" % server.server_port).
 	}
 }
 
+func TestAWorktreeNeedsItsRepositoryMountedAndNoOtherRepositoryIsAskedFor(t *testing.T) {
+	root := sandbox.Machine(t, map[string]string{"main/file": "", "forged/.git": "gitdir: ROOT/main/.git/worktrees/job"})
+	prepare := exec.CommandContext(t.Context(), "bash", "-ec",
+		"git init -q; git add .; git -c user.name=t -c user.email=t@t.test commit -qm first; git worktree add -q ../job")
+	prepare.Dir = root + "/main"
+	expect.NoError(t, prepare.Run())
+	repository := []string{root + "/main/.git"}
+	for _, c := range []struct {
+		config         sandbox.Config
+		hidden, prints string
+	}{
+		{sandbox.Config{Dir: root + "/job"}, repository[0], ""},
+		{sandbox.Config{Dir: root + "/forged"}, "", ""},
+		{sandbox.Config{Dir: root + "/job", Mounts: repository}, "", "first"},
+		{sandbox.Config{Dir: root + "/job", MountsRW: repository}, "", "second\nfirst"},
+	} {
+		box, out := start(t, c.config, "exec 2>/dev/null; git commit --allow-empty -qm second; git log --format=%s")
+		expect.Equal(t, fmt.Sprint(c.config), [2]string{c.hidden, c.prints}, [2]string{box.HiddenRepository, rest(t, out)})
+	}
+}
+
+func TestAHomeBelowUsrIsHiddenAndTheSystemIsNot(t *testing.T) {
+	for home, want := range map[string]string{"/usr/share": "hidden", "/usr/bin": "shown", "/": "shown"} {
+		t.Setenv("HOME", home)
+		expect.Equal(t, "with the home "+home, want, run(t, sandbox.Config{}, `ls /usr/share | grep -qx misc && echo shown || echo hidden`))
+	}
+}
+
+func TestAnAgentThatLacksAFileInsideIsToldOfMounts(t *testing.T) {
+	root := sandbox.Machine(t, map[string]string{"wrapper": "#!/bin/sh\nexec ROOT/opt/agent", "opt/agent": "#!/bin/sh\necho ran >&2; exit 1"})
+	for want, mounts := range map[bool][]string{true: nil, false: {root + "/opt"}} {
+		box, err := sandbox.Start(t.Context(), sandbox.Config{Dir: root + "/job", Mounts: mounts}, []string{root + "/wrapper"}, nil)
+		expect.NoError(t, err)
+		rest(t, box.Process)
+		if words := box.Process.LastWords(true); strings.Contains(words, "Job.Mounts") != want {
+			t.Errorf("with the mounts %q:%s", mounts, words)
+		}
+		box.Close()
+	}
+}
+
 func TestTwoSandboxesSeeNeitherEachOtherNorEachOthersGateway(t *testing.T) {
 	jobs := t.TempDir()
 	var boxes []*sandbox.Box

@@ -1,10 +1,12 @@
 package sandbox
 
 import (
+	"io"
 	"io/fs"
 	"os"
 	"os/user"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 )
@@ -49,20 +51,34 @@ func resolve(path string) (resolved, error) {
 	return r, nil
 }
 
+// firstBytes returns the start of a plain file, and nothing of any other kind: opening a pipe would wait for ever.
+func firstBytes(path string, limit int64) ([]byte, error) {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return nil, err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, limit))
+}
+
 // within reports whether path is dir or lies below it. Both are clean and absolute.
 func within(path, dir string) bool {
 	rest, found := strings.CutPrefix(path, dir)
 	return found && (rest == "" || rest[0] == '/' || dir == "/")
 }
 
-// userHomes returns the folder that HOME names and the one in the user's account, without links.
+// userHomes returns the folder that HOME names and the one in the user's account, without links. It leaves out a folder
+// of the system's, which some accounts have for want of a home.
 func userHomes() (homes []string) {
 	names := []string{os.Getenv("HOME")}
 	if account, err := user.Current(); err == nil {
 		names = append(names, account.HomeDir)
 	}
 	for _, name := range names {
-		if home, err := resolve(name); err == nil && filepath.IsAbs(name) {
+		if home, err := resolve(name); err == nil && filepath.IsAbs(name) && !slices.Contains(sharedFolders, home.path) {
 			homes = append(homes, home.path)
 		}
 	}

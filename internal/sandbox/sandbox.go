@@ -7,6 +7,8 @@ package sandbox
 
 import (
 	"net"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/modelpin/modelpin/engine"
@@ -57,12 +59,29 @@ func (c Config) Check() error {
 // Box is a running sandbox. Close it.
 type Box struct {
 	// Process is the agent. Stopping it ends every process in the sandbox.
-	Process *proc.Process
+	Process *Process
 	// Gateway gets the connections that are made to GatewayOrigin inside.
 	Gateway net.Listener
+	// HiddenRepository is the git repository of which the job's folder is a worktree, if the task cannot see it.
+	HiddenRepository string
 
 	proxy *proxy
 	close sync.Once
+}
+
+// Process is an agent in a sandbox.
+type Process struct{ *proc.Process }
+
+// missingFile holds how shells, the loader, Node and Python say that a part of a program is missing.
+var missingFile = []string{"No such file", ": not found", "command not found", "Cannot find module", "Cannot find package", "No module named"}
+
+// LastWords adds the remedy if the agent seems to have lacked a file, which it may well find outside.
+func (p *Process) LastWords(exited bool) string {
+	words := p.Process.LastWords(exited)
+	if exited && slices.ContainsFunc(missingFile, func(sign string) bool { return strings.Contains(words, sign) }) {
+		words += "; if that file exists outside the sandbox, name it in Job.Mounts"
+	}
+	return words
 }
 
 // HostCount counts a task's requests for one host, as HOST:PORT. A tunnel is one request.

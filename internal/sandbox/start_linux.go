@@ -58,6 +58,7 @@ func Start(ctx context.Context, config Config, args, env []string) (*Box, error)
 		return nil, interrupt.Verdict(ctx)
 	}
 
+	repository := v.hiddenRepository() // before the task can change the folder
 	forwarded := hosts.loopbackAddresses()
 	order := startOrder{Path: path, Args: args, Env: env, Listen: slices.Concat([]string{gatewayAddress, proxyAddress}, forwarded)}
 	process, listeners, err := launch(ctx, bwrap, v, order)
@@ -65,7 +66,7 @@ func Start(ctx context.Context, config Config, args, env []string) (*Box, error)
 		return nil, err
 	}
 	proxy.serve(listeners[1], listeners[2:])
-	return &Box{Process: process, Gateway: listeners[0], proxy: proxy}, nil
+	return &Box{Process: &Process{process}, Gateway: listeners[0], HiddenRepository: repository, proxy: proxy}, nil
 }
 
 // Try reports whether a sandbox can be started here, by starting one that does nothing.

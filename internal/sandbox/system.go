@@ -9,16 +9,16 @@ import (
 // The task's account. It is never root, since agents refuse some work as root, and Codex's own sandbox fails.
 const userName, userID = "sandbox", "1000"
 
-// systemPaths are the programs and libraries, and the parts of /etc that they need and that hold no secret.
+// systemPaths are the programs and libraries beside /usr, and the parts of /etc that they need and that hold no secret.
 var systemPaths = []string{
-	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store",
+	"/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store",
 	"/etc/alternatives", "/etc/ld.so.cache", "/etc/ld-musl-*", "/etc/localtime", "/etc/os-release",
 	"/etc/protocols", "/etc/services", "/etc/mime.types", "/etc/fonts", "/etc/java-*",
 	"/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/ssl/openssl.cnf", "/etc/ca-certificates/extracted",
 	"/etc/pki/tls/certs", "/etc/pki/tls/cert.pem", "/etc/pki/ca-trust", "/etc/crypto-policies",
 }
 
-// privatePaths lie below systemPaths, but are where people keep settings and applications, with their keys.
+// privatePaths lie below /usr, but are where people keep settings and applications, with their keys.
 var privatePaths = []string{"/usr/etc", "/usr/src", "/usr/local/etc", "/usr/local/src", "/usr/local/var"}
 
 // systemFiles stand in for the host's, which name its users and machines. Without a name, git would not commit.
@@ -31,6 +31,7 @@ var systemFiles = map[string]string{
 }
 
 func (v *view) addSystem() {
+	v.add(resolved{path: "/usr"}, found) // even if it holds the home, which is covered below
 	v.addMatches("/", systemPaths)
 	for _, path := range slices.Concat(privatePaths, v.userHomes) {
 		r, err := resolve(path)

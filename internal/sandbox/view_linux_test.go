@@ -109,6 +109,8 @@ func TestAnInstallationIsFoundAndNothingBesideIt(t *testing.T) {
 			"home/bin", "agent", []string{"home/bin/agent"}},
 		"a script in the home itself": {map[string]string{"home/agent.js": "", "home/package.json": "", "home/node_modules/x": "", "opt/node": compiled},
 			"opt", "node ROOT/home/agent.js", []string{"home/agent.js", "opt/node"}},
+		"a script beside the job's folder": {map[string]string{"agent.py": "", "other.py": "", "opt/python3": compiled},
+			"opt", "python3 ../agent.py", []string{"agent.py", "opt/python3"}},
 		"a launcher, and a key file among the arguments": {map[string]string{"opt/launch": compiled, "opt/agent": compiled, "opt/key": "secret"},
 			"opt", "launch agent --key ROOT/opt/key", []string{"opt/agent", "opt/launch"}},
 		"tools, but no shim that would fail": {map[string]string{
