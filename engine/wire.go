@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/modelpin/modelpin/internal/modelid"
 )
 
 // Wire says which model ids may appear in a job's traffic and in its agent's reports.
@@ -36,14 +38,14 @@ const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.@
 func (w Wire) Pins(model string) bool {
 	if w.ID != "" {
 		// An agent on a cloud respells the maker's id. An id in a cloud's own spelling also pins the region.
-		respelled := makersID(model)
+		respelled := modelid.Maker(model)
 		return model == w.ID || respelled != model && sameModel(w.ID, respelled)
 	}
 	inFamily := func(id string) bool {
 		rest, ok := strings.CutPrefix(id, w.Family)
 		return ok && rest != "" && strings.Trim(rest, plain) == ""
 	}
-	return w.Family != "" && (inFamily(model) || inFamily(makersID(model)))
+	return w.Family != "" && (inFamily(model) || inFamily(modelid.Maker(model)))
 }
 
 // Permits reports whether a request may name model.
@@ -69,26 +71,12 @@ const month, day = `(?:0[1-9]|1[0-2])`, `(?:0[1-9]|[12]\d|3[01])`
 var (
 	snapshotDate  = pattern(`^-20\d\d(?:` + month + day + `|-` + month + `-` + day + `)$`)
 	snapshotMonth = pattern(`^-2\d` + month + `$`) // as Mistral writes it
-	// Bedrock writes [REGION.]anthropic.ID[-vN[:M]], and Vertex NAME[-vN]@DATE.
-	bedrockID = pattern(`^(?:(?:us|us-gov|eu|apac|jp|au|ca|global)\.)?anthropic\.(claude-[a-z0-9-]+?)(?:-v\d(?::\d)?)?$`)
-	vertexID  = pattern(`^(claude-[a-z0-9-]+?)(?:-v\d)?@(\d{8})$`)
 )
 
-// makersID returns Anthropic's own id for a model as Bedrock or Vertex spells it, and any other id as it is.
-// An ARN or a deployment's name is chosen by its owner, so it says nothing of the model behind it.
-func makersID(id string) string {
-	if strings.Contains(id, "anthropic.") {
-		return bedrockID().ReplaceAllString(id, "$1")
-	}
-	if strings.Contains(id, "@") {
-		return vertexID().ReplaceAllString(id, "$1-$2")
-	}
-	return id
-}
-
 func (w Wire) serves(requested, answered string) bool {
-	return sameModel(requested, answered) || sameModel(makersID(requested), makersID(answered)) ||
-		slices.Contains(w.ServedAs, answered) || slices.Contains(w.Targets[requested], answered)
+	return sameModel(requested, answered) || sameModel(modelid.Maker(requested), modelid.Maker(answered)) ||
+		slices.Contains(w.ServedAs, answered) || slices.Contains(w.ServedAs, "models/"+answered) || // as Google writes it
+		slices.Contains(w.Targets[requested], answered)
 }
 
 // sameModel reports whether answered is requested itself, or one of its snapshots. The date of a snapshot

@@ -54,3 +54,8 @@ func TestAMakersIDPinsItsSpellingOnACloudAndNothingBehindThat(t *testing.T) {
 		expect.Equal(t, pair, pins, wire.Pins(requested))
 	}
 }
+
+func TestAServedNameMayBeGivenAsGoogleWritesIt(t *testing.T) {
+	wire := engine.Wire{ID: "gemini-2.5-pro-preview-03-25", ServedAs: []string{"models/gemini-2.5-pro"}}
+	expect.NoError(t, wire.VerifyResponse(wire.ID, "gemini-2.5-pro"))
+}

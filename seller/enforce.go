@@ -58,7 +58,7 @@ func (r *Runner) planRoute(origin string) error {
 	if models := r.job.ownModels(); len(wires) == 0 && len(models) > 0 {
 		return wireUnknown(models[0])
 	}
-	return r.job.limits().Check(wires...)
+	return r.limits().Check(wires...)
 }
 
 // permitted returns the ids that the gateway lets through. If there are none, it lets every model through.
@@ -79,7 +79,7 @@ func wireUnknown(model string) error {
 func (r *Runner) serveGateway(listener net.Listener) {
 	route := r.request.Gateway
 	r.gateway = gateway.Serve(listener, gateway.Config{
-		Token: route.Token, Provider: route.Provider, Permitted: r.permitted(), Limits: r.job.limits(),
+		Token: route.Token, Provider: route.Provider, Permitted: r.permitted(), Limits: r.limits(),
 		Env: append(os.Environ(), r.job.Env...), Logger: r.logger, OnStop: r.stopForGateway,
 		OnRetry: func(failure string) { r.host.event(Event{Type: EventRetry, Text: failure}) },
 	})
@@ -144,6 +144,24 @@ func (j Job) ownModels() []string {
 		return nil
 	}
 	return j.AllowedModels
+}
+
+// limits returns the job's limits once its agent is planned, when a price may go by the job's own name for a model.
+func (r *Runner) limits() budget.Limits {
+	limits := r.job.limits()
+	limits.Wires = map[string]engine.Wire{}
+	for _, model := range r.job.ownModels() {
+		limits.Wires[model] = r.command.Dialect.Wire(model)
+	}
+	return limits
+}
+
+// checkPrice refuses a budget for the model that an agent starts on, in a job that names none, if that has no price.
+func (r *Runner) checkPrice(model string) error {
+	if r.job.BudgetUSD == 0 || model == "" {
+		return nil
+	}
+	return r.limits().Check(r.command.Dialect.Wire(model))
 }
 
 func (j Job) limits() budget.Limits {

@@ -146,7 +146,7 @@ func (r *Runner) checkAgentsOwn(model string) error {
 	if r.job.Enforce && len(r.job.ownModels()) > 0 && !r.command.Dialect.Wire(model).Known() {
 		return wireUnknown(model)
 	}
-	return nil
+	return r.checkPrice(model)
 }
 
 // turn is a prompt that has had its answer, or was not sent, and has no receipt yet.

@@ -120,7 +120,7 @@ func withFlags(_ []string, attr slog.Attr) slog.Attr {
 
 func (f *jobFlags) readBudget(cmd *cobra.Command) (err error) {
 	j := &f.job
-	if f.budget != "" {
+	if cmd.Flags().Changed("budget") { // an empty value, as from a variable that is not set, must not mean no limit
 		if j.BudgetUSD, err = budget.ParseUSD(f.budget); err != nil {
 			return cli.InFlag("budget", err)
 		}

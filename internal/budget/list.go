@@ -2,11 +2,15 @@ package budget
 
 import (
 	_ "embed"
+	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/modelpin/modelpin/internal/modelid"
 )
 
 //go:generate go run ./genprices prices.tsv
@@ -28,11 +32,18 @@ var (
 )
 
 // tariffOf finds a model's price on a day. Only a snapshot's date and Bedrock's version suffix are ever left off its id.
+// A price that the user gave also holds for a cloud's spelling of that id.
 func (l Limits) tariffOf(model string, day time.Time) (tariff, bool) {
 	plain := bedrockVersion().ReplaceAllString(model, "$1")
 	undated := snapshotDate().ReplaceAllString(plain, "")
-	for _, id := range []string{model, plain, undated} {
+	maker := modelid.Maker(model)
+	for _, id := range []string{model, plain, undated, maker, snapshotDate().ReplaceAllString(maker, "")} {
 		if price, ok := l.Prices[id]; ok {
+			return price.tariff(), true
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(l.Wires)) {
+		if price, ok := l.Prices[name]; ok && l.Wires[name].Pins(model) {
 			return price.tariff(), true
 		}
 	}
@@ -77,7 +88,7 @@ func readRow(cells []string) tariff {
 // pricesFamily reports whether any model whose id starts with prefix has a price, and whether the user gave one.
 func (l Limits) pricesFamily(prefix string) (given, found bool) {
 	for id := range l.Prices {
-		if strings.Contains(id, prefix) { // a cloud puts its own prefix first
+		if strings.Contains(id, prefix) || l.Wires[id].Family == prefix { // a cloud puts its own prefix first
 			return true, true
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/modelpin/modelpin/engine"
 	"github.com/modelpin/modelpin/internal/testing/expect"
 )
 
@@ -33,7 +34,8 @@ func TestEachKindOfTokenIsBilledAtItsOwnPrice(t *testing.T) {
 	mixed := Tokens{Input: 1000, Output: 100, CacheRead: 10_000, CacheWrite: 2000, CacheWriteHour: 3000}
 	limits := Limits{Prices: map[string]Price{
 		"claude-opus-4-1": {Input: 1, Output: 2}, "mine": {Input: 1, Output: 2, CacheRead: new(0.0), CacheWrite: new(4.0)},
-	}}
+		"sonnet": {Input: 3, Output: 4},
+	}, Wires: map[string]engine.Wire{"sonnet": {Family: "claude-sonnet-"}}}
 	for _, c := range []struct {
 		model string
 		used  Tokens
@@ -53,6 +55,8 @@ func TestEachKindOfTokenIsBilledAtItsOwnPrice(t *testing.T) {
 		{"gemini-3.8-flash", Tokens{Output: 1e6}, time.Date(2026, 12, 31, 23, 0, 0, 0, time.UTC), 3.75},
 		{"gemini-3.8-flash", Tokens{Output: 1e6}, time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC), 7.5},
 		{"claude-opus-4-1-20250805", mixed, day, (16_000*1 + 100*2) / 1e6},
+		{"us.anthropic.claude-opus-4-1-20250805-v1:0", mixed, day, (16_000*1 + 100*2) / 1e6},
+		{"claude-sonnet-5-5", mixed, day, (16_000*3 + 100*4) / 1e6},
 		{"mine", mixed, day, (1000*1 + 100*2 + 5000*4) / 1e6},
 	} {
 		price, found := limits.tariffOf(c.model, c.day)

@@ -54,10 +54,11 @@ type Hold struct {
 	// Lowered is the output limit that the request must be given. Zero means that it goes unchanged.
 	Lowered int64
 
-	meter   *Meter
-	request Request
-	claim   claim
-	basis   Cost // how the claim was priced
+	meter    *Meter
+	request  Request
+	claim    claim
+	basis    Cost // how the claim was priced
+	cutShort bool
 }
 
 // Reached returns why no more requests are sent, or nil.
@@ -157,9 +158,15 @@ func (m *Meter) announce(hold *Hold) error {
 	return m.reach(err)
 }
 
+// CutShort says, before h ends, that the answer reached its output limit. If the budget set that limit, it is exhausted.
+func (h *Hold) CutShort() { h.cutShort = true }
+
 // Settle ends h at the provider's own final counts: first those of the request's model, then those of any other.
 func (h *Hold) Settle(used []Tokens) Cost {
-	return h.end(func() Cost { return h.meter.cost(used) }, used)
+	if len(used) > 0 && used[0].Output >= h.Lowered {
+		h.CutShort()
+	}
+	return h.end(func() Cost { return h.meter.cost(used) })
 }
 
 // Keep ends h at its worst case, for a response that gave no final counts. The counts
@@ -173,19 +180,19 @@ func (h *Hold) Keep(seen []Tokens) Cost {
 		cost := h.basis.Plus(h.meter.cost(worst))
 		cost.amount, cost.estimated = max(cost.amount, h.claim.worst()), true
 		return cost
-	}, nil)
+	})
 }
 
 // Free ends h at no cost, for a request that the provider refused or never got.
-func (h *Hold) Free() Cost { return h.end(func() Cost { return h.basis }, nil) }
+func (h *Hold) Free() Cost { return h.end(func() Cost { return h.basis }) }
 
-func (h *Hold) end(price func() Cost, final []Tokens) Cost {
+func (h *Hold) end(price func() Cost) Cost {
 	m := h.meter
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	cost := price()
 	m.ledger.settle(h.claim, cost.amount)
-	if h.Lowered > 0 && len(final) > 0 && final[0].Output >= h.Lowered {
+	if h.Lowered > 0 && h.cutShort {
 		// Some agents end such a turn as if it were done.
 		_ = m.reach(m.exhausted("its last answer was cut short to fit"))
 	}

@@ -23,7 +23,7 @@ type answer struct {
 	named   bool // it has named a model that may answer
 	counts  counts
 
-	shaped, stopped, closed bool // as in part, of any part so far
+	shaped, stopped, atLimit, closed bool // as in part, of any part so far
 }
 
 // whole reports whether the response has its API's shape and a proper end. It may still report an error.
@@ -44,6 +44,7 @@ func (x *exchange) note(p part) error {
 	}
 	a.counts.update(p.counts)
 	a.shaped, a.stopped, a.closed = a.shaped || p.shaped, a.stopped || p.stopped, a.closed || p.closes
+	a.atLimit = a.atLimit || p.atLimit
 	if err := cmp.Or(x.verify(p.models), x.verifyAdvisors()); err != nil {
 		return err
 	}

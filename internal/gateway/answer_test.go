@@ -41,8 +41,10 @@ func TestAnAwkwardButWholeAnswerIsServed(t *testing.T) {
 		"cut at its own limit": {responsesPath, answers(events(`{"type":"response.incomplete","response":{"model":"big","status":"incomplete"}}`))},
 		"a tool call failed": {responsesPath, answers(events(`{"type":"response.mcp_call.failed","status":"failed"}`,
 			`{"type":"response.completed","response":{"model":"big"}}`, "[DONE]"))},
-		"a search":      {"/alpha/search", answers(`{"encrypted_output":"abc"}`)},
-		"a safety stop": {geminiPath, answers(events(`{"modelVersion":"big","promptFeedback":{"blockReason":"SAFETY"}}`))},
+		"Vertex AI":            {"/v1beta1/projects/p/locations/global/publishers/google/models/big:generateContent", answers(wholeAnswer("big"))},
+		"Vertex AI with a key": {"/v1beta1/publishers/google/models/big:generateContent", answers(wholeAnswer("big"))},
+		"a search":             {"/alpha/search", answers(`{"encrypted_output":"abc"}`)},
+		"a safety stop":        {geminiPath, answers(events(`{"modelVersion":"big","promptFeedback":{"blockReason":"SAFETY"}}`))},
 	} {
 		r := newRig(t, c.provider)
 		got := r.post(c.path, asksBig)
@@ -61,6 +63,9 @@ func TestAResponseThatIsNoWholeAnswerIsNotServed(t *testing.T) {
 		chatPath: {
 			events(chatText), events(chatText) + `data: {"mod`, events(`{"model":"big","choices":[{"delta":{"role":"assistant"}}]}`, "[DONE]"),
 			events(chatText, `{"model":"big","choices":[{"finish_reason":"error"}]}`, "[DONE]"), events(chatStop, `{"error":{"message":"no"}}`, "[DONE]"),
+			events(chatText, `{"code":"1234","message":"no"}`, "[DONE]"), events(chatText, `{"object":"error"}`, "[DONE]"),
+			events(chatText) + "id:2\nevent:error\ndata:no\n\n" + events("[DONE]"), events(chatText, `{"x_groq":{"error":"over_capacity"}}`, "[DONE]"),
+			events(chatText, `{"model":"big","choices":[{"finish_reason":"network_error"}]}`, "[DONE]"),
 			`{"model":"big","choices":[]}`, `{"model":"big","choices":[{}]}`,
 		},
 		geminiPath: {events(geminiText), "[" + geminiText + "]", `{"modelVersion":"big","candidates":[]}`},
@@ -127,6 +132,12 @@ func TestTokensAreCountedAndPricedAsTheProviderBillsThem(t *testing.T) {
 			Usage{InputTokens: n(35), OutputTokens: n(74)}, 775e-6},
 		"DeepSeek's cache": {chatPath, chatUsage(`{"prompt_tokens":100,"prompt_cache_hit_tokens":60,"completion_tokens":1}`),
 			Usage{InputTokens: n(40), OutputTokens: n(1), CacheReadTokens: n(60)}, 110e-6},
+		"Mistral's cache": {chatPath, chatUsage(`{"prompt_tokens":100,"num_cached_tokens":60,"completion_tokens":1}`),
+			Usage{InputTokens: n(40), OutputTokens: n(1), CacheReadTokens: n(60)}, 110e-6},
+		"Groq's own place": {chatPath, events(chatStop, `{"x_groq":{"usage":{"prompt_tokens":10,"completion_tokens":1}}}`, "[DONE]"),
+			Usage{InputTokens: n(10), OutputTokens: n(1)}, 20e-6},
+		"counts in a choice": {chatPath, events(`{"choices":[{"finish_reason":"stop","usage":{"prompt_tokens":10,"completion_tokens":1}}]}`),
+			Usage{InputTokens: n(10), OutputTokens: n(1)}, 20e-6},
 		"no output from Gemini": {geminiPath, `{"candidates":[{"finishReason":"SAFETY"}],"usageMetadata":{"promptTokenCount":14,"totalTokenCount":14}}`,
 			Usage{InputTokens: n(14), OutputTokens: n(0)}, 14e-6},
 	} {

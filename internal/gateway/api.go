@@ -3,6 +3,7 @@ package gateway
 import (
 	"bufio"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/modelpin/modelpin/internal/frame"
@@ -75,7 +76,7 @@ func (p Provider) match(r *http.Request, path string) (_ API, _ Call, known bool
 // unversioned returns path without its first slash, and without the version that may follow it.
 func unversioned(path string) string {
 	rest := strings.TrimPrefix(path, "/")
-	if version, after, _ := strings.Cut(rest, "/"); version == "v1" || version == "v1beta" || version == "v1alpha" {
+	if version, after, _ := strings.Cut(rest, "/"); slices.Contains([]string{"v1", "v1alpha", "v1beta", "v1beta1"}, version) {
 		return after
 	}
 	return rest

@@ -38,11 +38,32 @@ type completion struct {
 		Message      object[map[string]filled] `json:"message"`
 		Delta        object[map[string]filled] `json:"delta"`
 		FinishReason string                    `json:"finish_reason"`
+		Usage        object[openAIUsage]       `json:"usage"` // Moonshot
 		Error        jsontext.Value            `json:"error"`
 	}] `json:"choices"`
 	Usage object[openAIUsage] `json:"usage"`
 	Error jsontext.Value      `json:"error"`
+	Groq  object[struct {
+		Usage object[openAIUsage] `json:"usage"`
+		Error jsontext.Value      `json:"error"`
+	}] `json:"x_groq"`
+
+	// A broker's own error object has no choices, but a code or a kind, and says what went wrong.
+	Code    filled         `json:"code"`
+	Object  jsontext.Value `json:"object"`
+	Type    jsontext.Value `json:"type"`
+	Message filled         `json:"message"`
+	Msg     filled         `json:"msg"`
 }
+
+func (c completion) isBrokersError() bool {
+	const kind = `"error"`
+	return len(c.Choices.items) == 0 && !c.Usage.present &&
+		(string(c.Object) == kind || string(c.Type) == kind || bool(c.Code && (c.Message || c.Msg)))
+}
+
+// brokenEndings are the finish reasons by which OpenRouter, Z.ai, DeepSeek and vLLM say that they gave an answer up.
+var brokenEndings = []string{"error", "network_error", "insufficient_system_resource", "abort"}
 
 func (c chat) readWhole(body []byte) (part, error) {
 	p, err := c.readEvent(body)
@@ -52,12 +73,15 @@ func (c chat) readWhole(body []byte) (part, error) {
 
 func (chat) readEvent(data []byte) (part, error) {
 	c, err := decode[completion](data)
-	p := part{models: []string{c.Model}, counts: c.Usage.value.counts(), err: errorIn(data, c.Error, false)}
+	usage := cmp.Or(c.Usage, c.Groq.value.Usage)
+	p := part{models: []string{c.Model}, err: cmp.Or(errorIn(data, c.Error, c.isBrokersError()), errorIn(data, c.Groq.value.Error, false))}
 	for _, choice := range c.Choices.items {
-		p.err = cmp.Or(p.err, errorIn(data, choice.Error, choice.FinishReason == "error"))
-		p.stopped = p.stopped || choice.FinishReason != ""
+		usage = cmp.Or(usage, choice.Usage)
+		p.err = cmp.Or(p.err, errorIn(data, choice.Error, slices.Contains(brokenEndings, choice.FinishReason)))
+		p.stopped, p.atLimit = p.stopped || choice.FinishReason != "", p.atLimit || choice.FinishReason == "length"
 		p.shaped = p.shaped || p.stopped || hasContent(choice.Message.value) || hasContent(choice.Delta.value)
 	}
+	p.counts = usage.value.counts()
 	p.idle = !p.shaped && !p.counts.any()
 	return p, err
 }

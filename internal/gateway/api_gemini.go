@@ -9,14 +9,23 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// gemini is Google's Gemini API.
+// gemini is Google's Gemini API, which Vertex AI serves too.
 type gemini struct{ serverSentEvents }
 
 func (gemini) Match(method, path string) (Call, bool) {
-	name, underModels := strings.CutPrefix(unversioned(path), "models/")
+	name, underModels := strings.CutPrefix(withoutPublisher(unversioned(path)), "models/")
 	model, verb, _ := strings.Cut(name, ":")
 	runs := verb == "generateContent" || verb == "streamGenerateContent"
 	return Call{RunsModel: runs, Model: model}, method == http.MethodPost && underModels && plainName(model) && (runs || verb == "countTokens")
+}
+
+// withoutPublisher returns route without the [projects/P/locations/L/]publishers/google/ that Vertex AI puts first.
+func withoutPublisher(route string) string {
+	if s := strings.SplitN(route, "/", 5); len(s) == 5 && s[0] == "projects" && plainName(s[1]) && s[2] == "locations" && plainName(s[3]) &&
+		strings.HasPrefix(s[4], "publishers/") {
+		route = s[4]
+	}
+	return strings.TrimPrefix(route, "publishers/google/")
 }
 
 func (gemini) Refuse(w http.ResponseWriter, status int, message string) {
@@ -32,7 +41,7 @@ func (gemini) Refuse(w http.ResponseWriter, status int, message string) {
 }
 
 func (gemini) spokenBy(r *http.Request) bool {
-	return r.Header.Get("X-Goog-Api-Key") != "" || strings.Contains(r.URL.Path, "/v1beta/")
+	return r.Header.Get("X-Goog-Api-Key") != "" || strings.Contains(r.URL.Path, "/v1beta")
 }
 
 func (gemini) keyHeader() string { return "X-Goog-Api-Key" }
@@ -54,7 +63,7 @@ type generation struct {
 		Content object[struct {
 			Parts filled `json:"parts"`
 		}] `json:"content"`
-		FinishReason filled `json:"finishReason"`
+		FinishReason string `json:"finishReason"`
 	}] `json:"candidates"`
 	Feedback object[struct {
 		BlockReason filled `json:"blockReason"`
@@ -79,7 +88,7 @@ func (g generation) addTo(p *part, data []byte) {
 	p.err = cmp.Or(p.err, errorIn(data, g.Error, false))
 	p.stopped = p.stopped || bool(g.Feedback.value.BlockReason) // a safety stop is an answer
 	for _, candidate := range g.Candidates.items {
-		p.stopped = p.stopped || bool(candidate.FinishReason)
+		p.stopped, p.atLimit = p.stopped || candidate.FinishReason != "", p.atLimit || candidate.FinishReason == "MAX_TOKENS"
 		p.shaped = p.shaped || bool(candidate.Content.value.Parts)
 	}
 	p.shaped = p.shaped || p.stopped

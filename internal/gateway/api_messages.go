@@ -44,7 +44,7 @@ type message struct {
 	Type       string                     `json:"type"`
 	Model      string                     `json:"model"`
 	Content    list[object[messageBlock]] `json:"content"`
-	StopReason filled                     `json:"stop_reason"`
+	StopReason string                     `json:"stop_reason"`
 	Usage      object[messageUsage]       `json:"usage"`
 	Error      jsontext.Value             `json:"error"`
 
@@ -52,7 +52,7 @@ type message struct {
 	Message object[*message]     `json:"message"`
 	Block   object[messageBlock] `json:"content_block"`
 	Delta   object[struct {
-		StopReason filled `json:"stop_reason"`
+		StopReason string `json:"stop_reason"`
 	}] `json:"delta"`
 }
 
@@ -68,6 +68,7 @@ func (m *message) part(data []byte) part {
 	for _, block := range m.Content.items {
 		p.models = append(p.models, block.value.To.value.Model)
 	}
+	p.atLimit = cmp.Or(m.StopReason, m.Delta.value.StopReason) == "max_tokens"
 	m.Usage.value.addTo(&p)
 	return p
 }
@@ -75,7 +76,7 @@ func (m *message) part(data []byte) part {
 func (Messages) readWhole(body []byte) (part, error) {
 	m, err := decode[message](body)
 	p := m.part(body)
-	p.shaped = m.Content.present && (len(m.Content.items) > 0 || bool(m.StopReason))
+	p.shaped = m.Content.present && (len(m.Content.items) > 0 || m.StopReason != "")
 	return p, err
 }
 
@@ -87,7 +88,7 @@ func (Messages) readEvent(data []byte) (part, error) {
 		p.models, p.counts, p.shaped = append(p.models, start.models...), start.counts, event.Type == "message_start"
 		p.counts.early = true
 	}
-	p.idle, p.stopped, p.closes = keepsAlive(event.Type), bool(event.Delta.value.StopReason), event.Type == "message_stop"
+	p.idle, p.stopped, p.closes = keepsAlive(event.Type), event.Delta.value.StopReason != "", event.Type == "message_stop"
 	return p, err
 }
 

@@ -34,6 +34,10 @@ type response struct {
 	Usage   object[openAIUsage]               `json:"usage"`
 	Error   jsontext.Value                    `json:"error"`
 
+	Incomplete object[struct {
+		Reason string `json:"reason"`
+	}] `json:"incomplete_details"`
+
 	// Only a search has these.
 	EncryptedOutput filled `json:"encrypted_output"`
 	Results         filled `json:"results"`
@@ -52,7 +56,7 @@ func (r *response) part(data []byte, failed bool) part {
 	}
 	return part{
 		models: append(modelsInHeader(header), r.Model), counts: r.Usage.value.counts(),
-		err: errorIn(data, r.Error, failed || r.is("failed", "cancelled")),
+		err: errorIn(data, r.Error, failed || r.is("failed", "cancelled")), atLimit: r.Incomplete.value.Reason == "max_output_tokens",
 	}
 }
 
@@ -71,7 +75,7 @@ func (responses) readEvent(data []byte) (part, error) {
 	p := event.part(data, failed)
 	if event.Response.present {
 		inner := event.Response.value.part(data, failed)
-		p.models, p.counts, p.err = append(p.models, inner.models...), inner.counts, cmp.Or(inner.err, p.err)
+		p.models, p.counts, p.atLimit, p.err = append(p.models, inner.models...), inner.counts, inner.atLimit, cmp.Or(inner.err, p.err)
 		p.closes = event.Type == "response.completed" || event.Type == "response.incomplete" || event.Type == "response.done"
 	}
 	p.idle, p.shaped = keepsAlive(event.Type), p.closes

@@ -104,6 +104,12 @@ func TestARequestChangesOnlyInItsLimitsAndOnlyIfItMust(t *testing.T) {
 		{chatPath, `{"model":"big","max_tokens":5,"max_completion_tokens":9000}`, `{"model":"big","max_tokens":5,"max_completion_tokens":4000}`},
 		{chatPath, `{"model":"big","n":2,"max_tokens":4000}`, `{"model":"big","n":2,"max_tokens":2000}`},
 		{chatPath, `{"model":"gpt-x"}`, `{"max_completion_tokens":4000,"model":"gpt-x"}`},
+		{chatPath, `{"model":"big","max_tokens":5,"max_completion_tokens":"9000"}`, `{"model":"big","max_tokens":5,"max_completion_tokens":4000}`},
+		{chatPath, `{"model":"big","max_tokens":-1,"max_completion_tokens":5}`, `{"model":"big","max_tokens":4000,"max_completion_tokens":5}`},
+		{chatPath, `{"model":"big","max_tokens":5,"MAX_TOKENS":9000}`, `{"model":"big","max_tokens":5,"MAX_TOKENS":4000}`},
+		{chatPath, `{"model":"big","maxTokens":5}`, `{"max_tokens":4000,"model":"big","maxTokens":5}`},
+		{chatPath, `{"model":"big","N":"2","max_tokens":4000}`, `{"model":"big","N":"2","max_tokens":2000}`},
+		{geminiPath, `{"generationConfig":{"candidate_count":2}}`, `{"generationConfig":{"maxOutputTokens":2000,"candidate_count":2}}`},
 		{geminiPath, `{}`, `{"generationConfig":{"maxOutputTokens":4000}}`},
 		{geminiPath, `{"generationConfig/maxOutputTokens":1}`, `{"generationConfig":{"maxOutputTokens":4000},"generationConfig/maxOutputTokens":1}`},
 		{geminiPath, `{"generationConfig":{"thinkingConfig":{"thinkingBudget":8192}}}`,
@@ -157,6 +163,40 @@ func TestWhatARequestCostsWhenItsCountsCannotBeTrusted(t *testing.T) {
 		c.want.BudgetUSD, c.want.Prices = 1, "given"
 		equal(t, name, c.want, r.final().Spend)
 	}
+}
+
+func TestAnAnswerThatALoweredLimitCutShortExhaustsTheBudgetWhateverItsCounts(t *testing.T) {
+	for path, body := range map[string]string{
+		messagesPath:  opensBig + events(`{"type":"message_delta","delta":{"stop_reason":"max_tokens"}}`) + stops,
+		responsesPath: events(`{"type":"response.incomplete","response":{"incomplete_details":{"reason":"max_output_tokens"}}}`),
+		chatPath:      events(`{"choices":[{"finish_reason":"length"}]}`, `{"usage":{"prompt_tokens":9,"completion_tokens":9}}`, "[DONE]"),
+		geminiPath:    events(`{"candidates":[{"finishReason":"MAX_TOKENS"}],"usageMetadata":{"promptTokenCount":9,"candidatesTokenCount":9}}`),
+	} {
+		for output, want := range map[int]error{100: nil, 100_000: engine.BudgetExhausted} {
+			r := newRig(t, answers(body), withBudget(0.1))
+			r.post(path, asking(path, output))
+			equal(t, fmt.Sprint(path, output), want, r.final().Traffic.Limit)
+		}
+	}
+}
+
+func TestARequestThatWaitedForItsHoldIsNotSentAfterAViolation(t *testing.T) {
+	const sent = `{"model":"big","max_tokens":4000}`
+	arrived := make(chan struct{})
+	r := newRig(t, func(w http.ResponseWriter, _ *http.Request) {
+		<-arrived
+		flush(w, wholeAnswer("other"))
+	}, withBudget(0.07))
+	var agents sync.WaitGroup
+	for range 2 {
+		agents.Go(func() { r.post(messagesPath, sent) })
+	}
+	for r.window.Traffic().Arrived < 2 {
+		r.post("/nowhere", "")
+	}
+	close(arrived)
+	agents.Wait()
+	equal(t, "requests", []Count{{"big", 1, 1}}, r.final().Models)
 }
 
 func TestARequestThatWouldFitWaitsAndThenGoesUnchanged(t *testing.T) {

@@ -39,7 +39,10 @@ type exchange struct {
 
 func (x *exchange) run(w http.ResponseWriter, r *http.Request) {
 	if x.call.RunsModel {
-		x.arrival, x.own = x.gateway.tally.arrive(), true // a request that cannot be read may be the job's own
+		ctx, abandon := context.WithCancel(r.Context())
+		defer abandon()
+		x.ctx, r = ctx, r.WithContext(ctx)
+		x.arrival, x.own = x.gateway.tally.arrive(abandon), true // a request that cannot be read may be the job's own
 		defer x.leave()
 	}
 	var err error
@@ -80,11 +83,6 @@ func (x *exchange) admit(w http.ResponseWriter, r *http.Request) bool {
 	}
 	model := x.models[0]
 	x.wire, x.own = wires.find(model)
-	if violation := g.tally.violated(); violation != nil { // a retry would pay for the wrong model again
-		x.failed = true
-		x.withhold(w, model, http.StatusBadRequest, violation.Error())
-		return false
-	}
 
 	fields := x.api.output(model)
 	limit, answers := fields.asked(request.numbers)
@@ -94,6 +92,12 @@ func (x *exchange) admit(w http.ResponseWriter, r *http.Request) bool {
 			g.stop(err)
 		}
 		x.withhold(w, model, http.StatusPaymentRequired, err.Error())
+		return false
+	}
+	// A retry would pay for the wrong model again. So would a request that was waiting for its hold.
+	if violation := g.tally.violated(); violation != nil {
+		x.failed = true
+		x.withhold(w, model, http.StatusBadRequest, violation.Error())
 		return false
 	}
 	if x.hold.Lowered > 0 {
@@ -209,6 +213,9 @@ func (x *exchange) pay() {
 		return
 	}
 	a := &x.answer
+	if a.atLimit {
+		x.hold.CutShort()
+	}
 	var cost budget.Cost
 	switch {
 	case a.free() || !a.begun && !x.body.sent():

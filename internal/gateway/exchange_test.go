@@ -233,7 +233,7 @@ func FuzzAStreamIsPassedWholeOrCutOff(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		x := &exchange{gateway: &Gateway{}, ctx: t.Context(), api: Messages{}, wire: engine.Wire{ID: "big"}, models: []string{"big"}}
-		x.gateway.logger, x.secrets, x.arrival = x.gateway.secrets.Logger(nil), &x.gateway.secrets, x.gateway.tally.arrive()
+		x.gateway.logger, x.secrets, x.arrival = x.gateway.secrets.Logger(nil), &x.gateway.secrets, x.gateway.tally.arrive(nil)
 		got, err := io.ReadAll(&stream{exchange: x, events: x.api.Events(bufio.NewReader(iotest.HalfReader(strings.NewReader(text))))})
 		if !strings.HasPrefix(text, string(got)) || err == nil && string(got) != text {
 			t.Errorf("%q became %q", text, got)

@@ -26,45 +26,63 @@ type outputFields struct {
 	ceiling  int64    // the most that a model writes if the request has no limit
 }
 
-// numbers holds the values that a request has for an API's outputFields.
-type numbers map[string]int64
-
-func (f outputFields) has(pointer string) bool {
-	return slices.Contains(f.limits, pointer) || slices.Contains(f.thinking, pointer) || slices.Contains(f.answers, pointer)
+// number is a request's value for one of an API's outputFields.
+type number struct {
+	field string   // as outputFields has it
+	path  []string // the keys that lead to it, as the request spells them
+	value int64    // zero if it is no number above that
 }
 
-// largest returns the largest of these fields, or zero if none is above that.
-func (n numbers) largest(fields []string) (largest int64) {
-	for _, field := range fields {
-		largest = max(largest, n[field])
+// exact reports whether the request spells the field as its API does. Only some providers read another spelling.
+func (n number) exact() bool { return n.field == "/"+strings.Join(n.path, "/") }
+
+// find returns the field that a lenient provider would take the member at path for.
+func (f outputFields) find(path []string) (field string, found bool) {
+	for _, candidate := range slices.Concat(f.limits, f.thinking, f.answers) {
+		switch keys := strings.Split(candidate, "/")[1:]; {
+		case slices.Equal(keys, path):
+			return candidate, true
+		case slices.EqualFunc(keys, path, func(a, b string) bool { return fold(a) == fold(b) }):
+			field, found = candidate, true
+		}
 	}
-	return largest
+	return field, found
 }
 
-// asked returns how long a request's answer may be, and how many it asks for.
-func (f outputFields) asked(n numbers) (limit, answers int64) {
-	return cmp.Or(n.largest(f.limits), f.ceiling), max(n.largest(f.answers), 1)
+// limited reports whether any provider would find an output limit among numbers.
+func (f outputFields) limited(numbers []number) bool {
+	return slices.ContainsFunc(numbers, func(n number) bool { return n.exact() && slices.Contains(f.limits, n.field) })
+}
+
+// asked returns how long a request's answer may be, and how many it asks for, on the reading that costs most.
+func (f outputFields) asked(numbers []number) (limit, answers int64) {
+	if !f.limited(numbers) {
+		limit = f.ceiling
+	}
+	for _, n := range numbers {
+		if slices.Contains(f.limits, n.field) {
+			limit = max(limit, cmp.Or(n.value, f.ceiling))
+		} else if slices.Contains(f.answers, n.field) {
+			answers = max(answers, n.value)
+		}
+	}
+	return limit, max(answers, 1)
 }
 
 // lower returns body with its output limited to limit, and every other byte as it was. It may write over body.
-func (f outputFields) lower(body []byte, n numbers, limit int64) (_ []byte, err error) {
-	changes := numbers{}
-	for _, field := range f.limits {
-		if value, present := n[field]; present && (value <= 0 || value > limit) {
-			changes[field] = limit
+func (f outputFields) lower(body []byte, numbers []number, limit int64) (_ []byte, err error) {
+	if !f.limited(numbers) {
+		numbers = append(numbers, number{field: f.limits[0], path: strings.Split(f.limits[0], "/")[1:]})
+	}
+	for _, n := range numbers {
+		switch {
+		case slices.Contains(f.limits, n.field) && (n.value == 0 || n.value > limit):
+			body, err = setNumber(body, n.path, limit)
+		case slices.Contains(f.thinking, n.field) && n.value >= limit:
+			body, err = setNumber(body, n.path, max(limit/2, leastThinking)) // the other half is for the answer
 		}
-	}
-	if len(changes) == 0 {
-		changes[f.limits[0]] = limit
-	}
-	for _, field := range f.thinking {
-		if n[field] >= limit {
-			changes[field] = max(limit/2, leastThinking) // the other half is for the answer
-		}
-	}
-	for field, value := range changes {
-		if body, err = setNumber(body, strings.Split(field, "/")[1:], value); err != nil {
-			return nil, fmt.Errorf("lower %s: %w", field, err)
+		if err != nil {
+			return nil, fmt.Errorf("lower %s: %w", n.field, err)
 		}
 	}
 	return body, nil

@@ -16,6 +16,7 @@ type part struct {
 	idle    bool // it has no content, usage or ending, so it only keeps the connection open
 	shaped  bool // it is the start of an answer in this API's shape, or more of one
 	stopped bool // the model has finished, though counts and a closing event may follow
+	atLimit bool // it finished because it had reached the request's output limit
 	closes  bool // nothing more belongs to the response
 }
 

@@ -15,13 +15,13 @@ import (
 
 const (
 	maxName  = 256 // bytes in a model's id
-	maxNames = 64  // distinct models in a request, and rows in a report
+	maxNames = 64  // distinct models or limits in a request, and rows in a report
 )
 
 // request is what the gateway needs to know of a model request.
 type request struct {
 	models  []string // the model that it is for, then every other that it names
-	numbers numbers
+	numbers []number
 }
 
 func readModelRequest(r *http.Request, api API, call Call, body []byte) (request, error) {
@@ -99,13 +99,13 @@ type requestReader struct {
 
 	model   string
 	others  []string
-	numbers numbers
+	numbers []number
 }
 
 // readRequest returns a body's own "model", if it has one, the other models that it names, and its values for fields.
 // It fails wherever two JSON readers could disagree about them.
 func readRequest(body []byte, fields outputFields) (*requestReader, error) {
-	r := &requestReader{scanner: scanner{data: body}, fields: fields, numbers: numbers{}}
+	r := &requestReader{scanner: scanner{data: body}, fields: fields}
 	if r.peek() != '{' {
 		return nil, errors.New("its body is not a JSON object")
 	}
@@ -166,20 +166,37 @@ func (r *requestReader) member(key []byte, in scope) (err error) {
 		return r.value(naming)
 	case in == naming && r.peek() != '{' && folded != "speed": // {"id": "b"}, or {"a": ["b"]} for "after a, try b"
 		return r.value(naming)
-	case r.depth <= len(r.path) && (r.peek() == '-' || r.peek() >= '0' && r.peek() <= '9'):
+	case r.depth <= len(r.path) && strings.IndexByte(`"-0123456789`, r.peek()) >= 0:
 		return r.number()
 	default:
 		return r.value(settings)
 	}
 }
 
-// number notes a member's value if it is one of the fields that limit the answer.
+// number notes a member's value if it is one of the fields that limit the answer. Some providers take a number in quotes.
 func (r *requestReader) number() error {
-	value, err := r.literal()
-	pointer := "/" + string(bytes.Join(r.path[:r.depth], []byte("/")))
-	if err == nil && r.fields.has(pointer) && strings.Count(pointer, "/") == r.depth { // a key may hold a slash too
-		n, _ := strconv.ParseFloat(string(value), 64) // one that is out of range comes back infinite
-		r.numbers[pointer] = int64(min(max(math.Ceil(n), 0), maxCount))
+	var path []string
+	for _, key := range r.path[:r.depth] {
+		if key == nil {
+			return r.skip()
+		}
+		path = append(path, string(key))
+	}
+	field, found := r.fields.find(path)
+	if !found {
+		return r.skip()
+	}
+	read := r.literal
+	if r.peek() == '"' {
+		read = r.text
+	}
+	text, err := read()
+	n := number{field: field, path: path}
+	if value, _ := strconv.ParseFloat(string(bytes.TrimSpace(text)), 64); value > 0 { // one that is out of range comes back infinite
+		n.value = int64(min(math.Ceil(value), maxCount))
+	}
+	if r.numbers = append(r.numbers, n); len(r.numbers) > maxNames {
+		return fmt.Errorf("it limits its answer in more than %d ways", maxNames)
 	}
 	return err
 }

@@ -147,6 +147,7 @@ func TestItIsNoOpenProxy(t *testing.T) {
 		"POST /v1/messages/batches", "POST /v1/embeddings", "POST /v1/completions", "GET /v1/messages", "GET /v1/responses/resp_1",
 		"POST /v1/messages/", "POST /v1//messages", "POST /v1/models/../messages", "POST /v2/messages", "DELETE /v1/models/big",
 		"GET /v1/models/..", "POST /v1beta/models/big:predict", "POST /v1beta/models/big/../small:generateContent",
+		"POST /v1/projects/../locations/l/publishers/google/models/big:generateContent", "POST /v1/publishers/meta/models/big:generateContent",
 	}
 	for _, line := range refused {
 		equal(t, line, http.StatusBadRequest, call(line))

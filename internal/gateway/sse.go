@@ -73,3 +73,13 @@ func (e *eventScanner) Next() (raw, data []byte, err error) {
 	}
 	return raw, bytes.TrimSpace(e.data), nil
 }
+
+// namedError reports whether a server-sent event has the name "error". Its data may then be anything.
+func namedError(event []byte) bool {
+	for line := range bytes.Lines(event) {
+		if name, ok := bytes.CutPrefix(line, []byte("event:")); ok {
+			return string(bytes.TrimSpace(name)) == "error"
+		}
+	}
+	return false
+}

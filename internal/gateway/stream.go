@@ -90,6 +90,9 @@ func (s *stream) next() (event []byte, idle bool, _ error) {
 	} else if bytes.Equal(data, endMark) {
 		p.idle, p.closes = false, x.api.closedByEndMark()
 	}
+	if p.err == nil && namedError(event) {
+		p.err = &providerError{data}
+	}
 	if err := x.note(p); err != nil {
 		return nil, false, err
 	}

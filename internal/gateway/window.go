@@ -15,8 +15,8 @@ type Window struct {
 	meter    *budget.Meter
 	traffic  engine.Traffic
 	last     int           // the number of the request that traffic's failure, or its lack of one, is about
-	open     int           // requests that have arrived and not left
-	idle     chan struct{} // closed when open falls to zero, if Answered waits for that
+	open     []*arrival    // requests that have arrived and not left
+	idle     chan struct{} // closed when none is open, if Answered waits for that
 	answered bool
 	turn     context.Context // nil unless CancelledBy has been called
 }
@@ -42,8 +42,12 @@ func (w *Window) Traffic() engine.Traffic {
 	return traffic
 }
 
-// disconnectDelay is how long after an agent's result we may hear of a connection that it closed before.
-const disconnectDelay = 50 * time.Millisecond
+const (
+	// disconnectDelay is how long after an agent's result we may hear of a connection that it closed before.
+	disconnectDelay = 50 * time.Millisecond
+	// abandonTime bounds the wait for a request that we have ended. It takes that long only if the agent has stopped reading.
+	abandonTime = 2 * time.Second
+)
 
 // CancelledBy says that the turn is cancelled when ctx ends. A request that the agent drops after that is no stall.
 func (w *Window) CancelledBy(ctx context.Context) {
@@ -54,10 +58,18 @@ func (w *Window) CancelledBy(ctx context.Context) {
 
 // Answered says that the turn has its result. A request that the agent drops
 // from now on is no stall. If one is open, Answered first waits a moment for a disconnect that is on its way.
+// If the turn was cancelled, it ends the requests that no other turn may need, so that their cost is in this turn's report.
 func (w *Window) Answered() {
 	w.tally.mu.Lock()
 	defer w.tally.mu.Unlock()
-	if w.open > 0 {
+	if len(w.open) > 0 {
+		wait := disconnectDelay
+		for _, a := range w.open {
+			if w.cancelled() && !slices.ContainsFunc(a.windows, (*Window).running) {
+				a.abandon()
+				wait = abandonTime
+			}
+		}
 		if w.idle == nil {
 			w.idle = make(chan struct{})
 		}
@@ -65,12 +77,16 @@ func (w *Window) Answered() {
 		w.tally.mu.Unlock()
 		select {
 		case <-idle:
-		case <-time.After(disconnectDelay):
+		case <-time.After(wait):
 		}
 		w.tally.mu.Lock()
 	}
 	w.answered = true
 }
+
+// The caller holds the lock for these two.
+func (w *Window) cancelled() bool { return w.turn != nil && w.turn.Err() != nil }
+func (w *Window) running() bool   { return w.turn != nil && !w.cancelled() && !w.answered }
 
 // End keeps later requests out of the window. It may be called again.
 func (w *Window) End() {
@@ -84,20 +100,22 @@ type arrival struct {
 	tally   *tally
 	number  int
 	windows []*Window
+	abandon func() // ends the request, upstream too
 	served  bool
 	counted bool // in its windows' Served
 }
 
 // arrive counts a model request. The caller must call leave.
-func (t *tally) arrive() *arrival {
+func (t *tally) arrive(abandon func()) *arrival {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.arrivals++
+	a := &arrival{tally: t, number: t.arrivals, windows: slices.Clone(t.windows), abandon: abandon}
 	for _, w := range t.windows {
 		w.traffic.Arrived++
-		w.open++
+		w.open = append(w.open, a)
 	}
-	return &arrival{tally: t, number: t.arrivals, windows: slices.Clone(t.windows)}
+	return a
 }
 
 func (a *arrival) tell(change func(*Window)) {
@@ -134,7 +152,7 @@ func (a *arrival) withdraw() {
 func (a *arrival) fail(f failure) {
 	a.withdraw()
 	a.tell(func(w *Window) {
-		if over := w.answered || w.turn != nil && w.turn.Err() != nil; f.reason != engine.ReasonStalled || !over {
+		if f.reason != engine.ReasonStalled || !w.answered && !w.cancelled() {
 			w.conclude(a.number, f)
 		}
 	})
@@ -142,7 +160,8 @@ func (a *arrival) fail(f failure) {
 
 func (a *arrival) leave() {
 	a.tell(func(w *Window) {
-		if w.open--; w.open == 0 && w.idle != nil {
+		w.open = slices.DeleteFunc(w.open, func(other *arrival) bool { return other == a })
+		if len(w.open) == 0 && w.idle != nil {
 			close(w.idle)
 			w.idle = nil
 		}

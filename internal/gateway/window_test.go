@@ -54,7 +54,7 @@ func (s slowRig) open(body, event string) (drop func(), ended chan struct{}) {
 func awaitIdle(w *Window) {
 	idle := make(chan struct{})
 	w.tally.mu.Lock()
-	if w.idle = idle; w.open == 0 {
+	if w.idle = idle; len(w.open) == 0 {
 		w.idle = nil
 		close(idle)
 	}
@@ -93,6 +93,24 @@ func TestARequestThatTheAgentDropsDuringItsTurnIsAStall(t *testing.T) {
 			t.Errorf("after %s: %+v", event, traffic)
 		}
 	}
+}
+
+func TestACancelledTurnPaysForItsOpenRequestsUnlessAnotherTurnMayNeedThem(t *testing.T) {
+	r := newSlowRig(t, nil, withBudget(1))
+	other := r.Watch()
+	turn, cancel := context.WithCancel(t.Context())
+	otherTurn, cancelOther := context.WithCancel(t.Context())
+	r.window.CancelledBy(turn)
+	other.CancelledBy(otherTurn)
+	r.open(`{"model":"big","max_tokens":1000}`, "ping")
+	cancel()
+	r.window.Answered()
+	equal(t, "spend while the other turn runs", 0, r.Take().Spend.USD)
+	cancelOther()
+	other.Answered()
+	awaitIdle(other)
+	equal(t, "spend", Spend{USD: 0.010009, BudgetUSD: 1, Prices: "given", Estimated: true}, r.Take().Spend)
+	equal(t, "traffic", engine.Traffic{Arrived: 1}, other.Traffic())
 }
 
 func TestEachRequestIsInTheWindowsOfItsArrivalAndInOneReport(t *testing.T) {
