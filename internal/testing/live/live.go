@@ -56,7 +56,14 @@ func run(m *testing.M, commands []string) (int, error) {
 	// pi-acp starts pi from PATH.
 	folders := []string{filepath.Join(tools, "node", "bin"), filepath.Join(tools, "pi", "node_modules", ".bin"), os.Getenv("PATH")}
 	path := strings.Join(folders, string(filepath.ListSeparator))
-	return sealed.Run(ctx, os.Args[1:], []string{toolsVariable + "=" + tools, binariesVariable + "=" + binaries, "PATH=" + path}, os.Stdout, os.Stderr)
+	// With these, a sealed test can build a program of another module.
+	caches, err := exec.CommandContext(ctx, "go", "env", "GOMODCACHE", "GOCACHE").Output()
+	if err != nil {
+		return 0, err
+	}
+	modules, builds, _ := strings.Cut(strings.TrimSpace(string(caches)), "\n")
+	env := []string{toolsVariable + "=" + tools, binariesVariable + "=" + binaries, "PATH=" + path, "GOMODCACHE=" + modules, "GOCACHE=" + builds}
+	return sealed.Run(ctx, os.Args[1:], env, os.Stdout, os.Stderr)
 }
 
 // Binary returns the path of a command that Main built.
