@@ -12,8 +12,6 @@ import (
 	"github.com/modelpin/modelpin/agents"
 	"github.com/modelpin/modelpin/internal/gateway"
 	"github.com/modelpin/modelpin/internal/proc"
-	"github.com/modelpin/modelpin/seller"
-	"github.com/modelpin/modelpin/seller/offer"
 )
 
 // Agent is a preset: an agent under the name by which buyers ask for it.
@@ -26,21 +24,46 @@ type Agent struct {
 	Upstream string            `toml:"upstream"`
 	Models   []string          `toml:"models"` // nil allows all that it offers
 	Wire     map[string]Wire   `toml:"wire"`   // by the model that an offer names
+
+	ProfileFile  string   `toml:"profile_file"` // in place of Profile
+	AuthMethod   string   `toml:"auth_method"`
+	DefaultModel string   `toml:"default_model"` // for offers that name none
+	MinAmount    int64    `toml:"min_amount"`    // in satoshis
+	Prices       []string `toml:"prices"`        // each MODEL=IN,OUT[,CACHE_READ,CACHE_WRITE]
+
+	Mounts     []string `toml:"mounts"`
+	MountsRW   []string `toml:"mounts_rw"`
+	AllowHosts []string `toml:"allow_hosts"`
 }
 
-// Wire is how a model is spelled at the provider; see seller.Job.
+// Wire holds the settings of one model: how it is spelled at the provider (see seller.Job), and what it sells for.
 type Wire struct {
 	ID       string   `toml:"id"`
 	Allow    []string `toml:"allow"`
 	ServedAs []string `toml:"served_as"`
+
+	MinAmount *int64 `toml:"min_amount"` // in place of the agent's
 }
 
-func (a Agent) profile() (agents.Profile, bool) {
-	profile, ok := agents.ByName(cmp.Or(a.Profile, a.Name))
+// profile returns the agent's profile, with the seller's own command in place of the profile's.
+func (a Agent) profile() (profile agents.Profile, err error) {
+	name, known := cmp.Or(a.Profile, a.Name), false
+	switch {
+	case a.ProfileFile != "" && a.Profile != "":
+		return profile, errors.New("profile and profile_file are both set; keep one")
+	case a.ProfileFile != "":
+		if profile, err = agents.Load(a.ProfileFile); err != nil {
+			return profile, fmt.Errorf("profile_file: %w", err)
+		}
+	default:
+		if profile, known = agents.Lookup(name); !known {
+			return profile, fmt.Errorf(`there is no profile %q; set profile to one that "acpprobe agents" lists, or to "generic" with a command`, name)
+		}
+	}
 	if len(a.Command) > 0 {
 		profile.Command = a.Command
 	}
-	return profile, ok
+	return profile, nil
 }
 
 // checkAgents gives a node that names no agent those that are installed.
@@ -68,12 +91,12 @@ func (c *Config) checkAgents() error {
 }
 
 func (a Agent) check() error {
-	profile, known := a.profile()
+	profile, err := a.profile()
 	switch {
 	case a.Name == "" || a.Name == "any" || a.Name != strings.ToLower(strings.TrimSpace(a.Name)):
 		return errors.New(`no offer could ask for it; give it a name in lower case other than "any"`)
-	case !known:
-		return fmt.Errorf(`there is no profile %q; set profile to one that "acpprobe agents" lists, or to "generic" with a command`, cmp.Or(a.Profile, a.Name))
+	case err != nil:
+		return err
 	case len(profile.Command) == 0:
 		return errors.New("the generic profile needs a command")
 	case a.Models != nil && len(a.Models) == 0:
@@ -90,7 +113,7 @@ func (a Agent) check() error {
 	if len(a.Launcher) > 0 { // which may have a PATH and files of its own
 		return checkCommand("launcher", a.Launcher, a.env()...)
 	}
-	err := checkCommand("command", profile.Command, a.env()...)
+	err = checkCommand("command", profile.Command, a.env()...)
 	if err != nil && profile.Install != "" {
 		return fmt.Errorf("%w; install it with: %s", err, profile.Install)
 	}
@@ -112,35 +135,4 @@ func (a Agent) env() (env []string) {
 		env = append(env, name+"="+a.Env[name])
 	}
 	return env
-}
-
-// job returns what o asks for, with the name of its preset. Scratch is for the settings that some
-// profiles hand their agent in files, so a sandbox has to show it as well as dir.
-func (n *Node) job(o offer.Offer, dir, scratch string) (j seller.Job, name string, err error) {
-	var agent Agent
-	j, err = o.Job(func(name string) (agents.Profile, bool) {
-		i := slices.IndexFunc(n.config.Agents, func(a Agent) bool { return a.Name == name })
-		if i < 0 {
-			return agents.Profile{}, false
-		}
-		agent = n.config.Agents[i]
-		return agent.profile()
-	}, n.config.Agents[0].Name)
-	if err != nil {
-		return j, "", err
-	}
-	launcher := slices.Clone(agent.Launcher)
-	for i := range launcher {
-		launcher[i] = strings.NewReplacer("{dir}", dir, "{scratch}", scratch).Replace(launcher[i])
-	}
-	j.Agent.Command = append(launcher, j.Agent.Command...)
-	j.Dir, j.Env, j.AllowedModels = dir, agent.env(), agent.Models
-	if os.Getenv("PGPASSWORD") != "" { // it opens our database
-		j.Env = slices.Insert(j.Env, 0, "PGPASSWORD=")
-	}
-	j.Permissions, j.StartTimeout = n.config.Permissions.Permissions, n.config.StartTimeout.Duration
-	wire := agent.Wire[o.Model]
-	j.Enforce, j.Upstream, j.WireModel, j.OtherWireModels, j.ServedAs = n.config.Enforce, agent.Upstream, wire.ID, wire.Allow, wire.ServedAs
-	j.Logger = seller.NewLogger(newQuiet(n.logger.With("job", short(o.ID))))
-	return j, agent.Name, nil
 }

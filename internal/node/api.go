@@ -10,21 +10,11 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/modelpin/modelpin/engine"
 	"github.com/modelpin/modelpin/internal/node/store"
 	"github.com/modelpin/modelpin/seller/offer"
 )
-
-// MaxPage is the most jobs that one request lists.
-const MaxPage = 1000
-
-// Awarding is the body of POST /v1/awards.
-type Awarding struct {
-	Award jsontext.Value `json:"award"`
-	Claim jsontext.Value `json:"claim"`
-}
 
 func (n *Node) handler() http.Handler {
 	mux := http.NewServeMux()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/modelpin/modelpin/agents"
 	"github.com/modelpin/modelpin/driver"
 	"github.com/modelpin/modelpin/internal/node/store"
 	"github.com/modelpin/modelpin/internal/userfile"
@@ -35,6 +36,15 @@ type Config struct {
 	Grace        Duration `toml:"grace"`
 	StartTimeout Duration `toml:"start_timeout"`
 
+	// The zero value of each limit means that there is none.
+	Sandbox        bool   `toml:"sandbox"`
+	BudgetUSD      USD    `toml:"budget_usd"`
+	USDPerSat      USD    `toml:"usd_per_sat"`
+	DailyBudgetUSD USD    `toml:"daily_budget_usd"`
+	MaxQueued      *int   `toml:"max_queued"`
+	MaxJobTime     Period `toml:"max_job_time"`
+	Keep           Period `toml:"keep"`
+
 	Before []string `toml:"before"`
 	After  []string `toml:"after"`
 	Agents []Agent  `toml:"agents"` // the first runs the offers that name none
@@ -48,22 +58,6 @@ func Defaults() Config {
 		Version: configVersion, DB: "acpseller.db", Listen: "127.0.0.1:7340", Slots: 3,
 		Enforce: true, Permissions: Policy{driver.PermitAll}, Grace: Duration{30 * time.Second}, StartTimeout: Duration{2 * time.Minute},
 	}
-}
-
-// Policy and Duration are structs so that the TOML decoder has to go through their text.
-type (
-	// Policy is the name of a permission policy.
-	Policy struct{ driver.Permissions }
-	// Duration is a time with its unit.
-	Duration struct{ time.Duration }
-)
-
-// UnmarshalText reads a time such as "30s".
-func (d *Duration) UnmarshalText(text []byte) (err error) {
-	if d.Duration, err = time.ParseDuration(string(text)); err != nil {
-		return fmt.Errorf(`%q is not a time with a unit, such as "30s" or "5m"`, text)
-	}
-	return nil
 }
 
 // LoadConfig reads a file over the defaults. Its relative paths start at its own folder.
@@ -135,7 +129,7 @@ func (c *Config) Prefer(name string, command []string) {
 	}
 	if len(command) > 0 {
 		agent.Command = command
-		if _, known := agent.profile(); !known && agent.Profile == "" {
+		if _, known := agents.Lookup(name); !known && agent.Profile == "" && agent.ProfileFile == "" {
 			agent.Profile = "generic"
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/seller"
 )
 
 // State is how far a job has come.
@@ -37,15 +38,26 @@ type Verdict struct {
 	Code    engine.Code    `json:"code,omitempty"`
 }
 
+// Terms are who asks for a job, for how much and by when.
+type Terms struct {
+	Buyer    string    `json:"buyer,omitempty"`
+	Amount   uint64    `json:"amount"` // in satoshis
+	Deadline time.Time `json:"deadline,omitzero"`
+}
+
 // Summary is a job as a list shows it. Its JSON is the API's, as is that of the types below.
 type Summary struct {
-	ID        string `json:"id"`
-	State     State  `json:"state"`
-	Agent     string `json:"agent"`
-	Model     string `json:"model,omitempty"`
-	Attempts  int    `json:"attempts"`
-	Cancelled bool   `json:"cancel_requested,omitzero"`
+	ID    string `json:"id"`
+	State State  `json:"state"`
+	Agent string `json:"agent"`
+	Model string `json:"model,omitempty"`
+	Terms
+	Attempts int `json:"attempts"`
+	// AttemptsUsed leaves out those that an outage or an orderly stop ended.
+	AttemptsUsed int  `json:"attempts_used"`
+	Cancelled    bool `json:"cancel_requested,omitzero"`
 	Verdict
+	SpendUSD  *float64  `json:"spend_usd,omitempty"` // of all attempts; nil where none has a figure
 	OfferedAt time.Time `json:"offered_at"`
 	AwardedAt time.Time `json:"awarded_at,omitzero"`
 	DoneAt    time.Time `json:"done_at,omitzero"`
@@ -73,6 +85,17 @@ type Attempt struct {
 	StartedAt time.Time `json:"started_at"`
 	EndedAt   time.Time `json:"ended_at,omitzero"`
 	Verdict
+	Excused bool `json:"excused,omitzero"` // it does not count against the job
+	Account
+}
+
+// Account is what an attempt used, and why it fell short. The message is for the seller alone.
+type Account struct {
+	Reason     string       `json:"reason,omitempty"`
+	Message    string       `json:"message,omitempty"`
+	PromptSent bool         `json:"prompt_sent,omitzero"`
+	Usage      seller.Usage `json:"usage,omitzero"`
+	Spend      seller.Spend `json:"spend,omitzero"`
 }
 
 // Event is a step in an attempt's progress.
@@ -81,6 +104,14 @@ type Event struct {
 	Attempt int    `json:"attempt"`
 	Type    string `json:"type"`
 	Text    string `json:"text,omitempty"`
+	Detail
+}
+
+// Detail is the rest of a seller.Event.
+type Detail struct {
+	Time   time.Time    `json:"time,omitzero"`
+	Status string       `json:"status,omitempty"`
+	Tool   *seller.Tool `json:"tool,omitempty"`
 }
 
 // Record is a job with the signed events that it rests on, as they were posted.

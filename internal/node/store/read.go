@@ -4,6 +4,9 @@ import (
 	"context"
 	"database/sql"
 	"math"
+	"time"
+
+	"github.com/modelpin/modelpin/engine"
 )
 
 // Get returns the job whose id is prefix, or starts with it. The prefix must be hex.
@@ -36,9 +39,11 @@ func (s *Store) Record(ctx context.Context, id string) (record Record, err error
 
 // Query picks a page of jobs.
 type Query struct {
-	State  State // empty means all
-	Before int64 // the Next of the page before, or 0
-	Limit  int
+	State   State          // empty means all
+	Outcome engine.Outcome // empty means all
+	Since   time.Time      // of the job's last step: its end, else its award, else its offer
+	Before  int64          // the Next of the page before, or 0
+	Limit   int
 }
 
 // Page is a run of jobs, newest first.

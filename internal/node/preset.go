@@ -1,0 +1,79 @@
+package node
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/modelpin/modelpin/agents"
+	"github.com/modelpin/modelpin/internal/budget"
+	"github.com/modelpin/modelpin/seller"
+	"github.com/modelpin/modelpin/seller/offer"
+)
+
+// Job returns what the settings say of every job of an agent on a model, or on its default model. Scratch
+// is for the settings that some profiles hand their agent in files, so a launcher has to show it as well as dir.
+func (c *Config) Job(agent Agent, model, dir, scratch string) (seller.Job, error) {
+	profile, err := agent.profile()
+	if err != nil {
+		return seller.Job{}, err
+	}
+	return c.job(agent, profile, model, dir, scratch)
+}
+
+func (c *Config) job(agent Agent, profile agents.Profile, model, dir, scratch string) (seller.Job, error) {
+	launcher := slices.Clone(agent.Launcher)
+	for i := range launcher {
+		launcher[i] = strings.NewReplacer("{dir}", dir, "{scratch}", scratch).Replace(launcher[i])
+	}
+	profile.Command = append(launcher, profile.Command...)
+	model = cmp.Or(model, agent.DefaultModel)
+	wire := agent.Wire[model]
+	j := seller.Job{
+		Agent: profile, Model: model, AllowedModels: agent.Models, AuthMethod: agent.AuthMethod,
+		Dir: dir, ScratchDir: scratch, Env: agent.env(), Permissions: c.Permissions.Permissions, StartTimeout: c.StartTimeout.Duration,
+		Enforce: c.enforced(), Upstream: agent.Upstream, WireModel: wire.ID, OtherWireModels: wire.Allow, ServedAs: wire.ServedAs,
+		Sandbox: c.Sandbox, Mounts: agent.Mounts, MountsRW: agent.MountsRW, AllowHosts: agent.AllowHosts,
+		// An attempt gets its own figure. With any at all, a model that has no price is refused.
+		BudgetUSD: cmp.Or(c.BudgetUSD, c.DailyBudgetUSD, c.USDPerSat).Dollars, Prices: map[string]seller.Price{},
+	}
+	if os.Getenv("PGPASSWORD") != "" { // it opens our database
+		j.Env = slices.Insert(j.Env, 0, "PGPASSWORD=")
+	}
+	prices, err := budget.ParsePrices(agent.Prices)
+	if err != nil {
+		return j, fmt.Errorf("prices: %w", err)
+	}
+	for id, price := range prices {
+		j.Prices[id] = seller.Price(price)
+	}
+	return j, nil
+}
+
+// enforced reports whether jobs run behind the gateway, which the sandbox and every budget need.
+func (c *Config) enforced() bool {
+	return c.Enforce || c.Sandbox || cmp.Or(c.BudgetUSD, c.DailyBudgetUSD, c.USDPerSat).Dollars > 0
+}
+
+// job returns what o asks for, with the name of its preset.
+func (n *Node) job(o offer.Offer, dir, scratch string) (j seller.Job, name string, err error) {
+	var agent Agent
+	asked, err := o.Job(func(name string) (agents.Profile, bool) {
+		i := slices.IndexFunc(n.config.Agents, func(a Agent) bool { return a.Name == name })
+		if i < 0 {
+			return agents.Profile{}, false
+		}
+		agent = n.config.Agents[i]
+		profile, err := agent.profile()
+		return profile, err == nil
+	}, n.config.Agents[0].Name)
+	if err != nil {
+		return j, "", err
+	}
+	j, err = n.config.job(agent, asked.Agent, o.Model, dir, scratch)
+	j.Prompt, j.Deadline, j.OfferID = asked.Prompt, asked.Deadline, asked.OfferID
+	j.Logger = seller.NewLogger(newQuiet(n.logger.With("job", short(o.ID))))
+	return j, agent.Name, err
+}
