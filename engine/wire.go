@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-
-	"github.com/modelpin/modelpin/internal/modelid"
 )
 
 // Wire says which model ids may appear in a job's traffic and in its agent's reports.
@@ -38,14 +36,14 @@ const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.@
 func (w Wire) Pins(model string) bool {
 	if w.ID != "" {
 		// An agent on a cloud respells the maker's id. An id in a cloud's own spelling also pins the region.
-		respelled := modelid.Maker(model)
+		respelled := MakerID(model)
 		return model == w.ID || respelled != model && sameModel(w.ID, respelled)
 	}
 	inFamily := func(id string) bool {
 		rest, ok := strings.CutPrefix(id, w.Family)
 		return ok && rest != "" && strings.Trim(rest, plain) == ""
 	}
-	return w.Family != "" && (inFamily(model) || inFamily(modelid.Maker(model)))
+	return w.Family != "" && (inFamily(model) || inFamily(MakerID(model)))
 }
 
 // Permits reports whether a request may name model.
@@ -74,7 +72,7 @@ var (
 )
 
 func (w Wire) serves(requested, answered string) bool {
-	return sameModel(requested, answered) || sameModel(modelid.Maker(requested), modelid.Maker(answered)) ||
+	return sameModel(requested, answered) || sameModel(MakerID(requested), MakerID(answered)) ||
 		slices.Contains(w.ServedAs, answered) || slices.Contains(w.ServedAs, "models/"+answered) || // as Google writes it
 		slices.Contains(w.Targets[requested], answered)
 }

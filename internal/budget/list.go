@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/modelpin/modelpin/internal/modelid"
+	"github.com/modelpin/modelpin/engine"
 )
 
 //go:generate go run ./genprices prices.tsv
@@ -36,7 +36,7 @@ var (
 func (l Limits) tariffOf(model string, day time.Time) (tariff, bool) {
 	plain := bedrockVersion().ReplaceAllString(model, "$1")
 	undated := snapshotDate().ReplaceAllString(plain, "")
-	maker := modelid.Maker(model)
+	maker := engine.MakerID(model)
 	for _, id := range []string{model, plain, undated, maker, snapshotDate().ReplaceAllString(maker, "")} {
 		if price, ok := l.Prices[id]; ok {
 			return price.tariff(), true

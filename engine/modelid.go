@@ -1,5 +1,4 @@
-// Package modelid reads the ids under which the clouds sell Anthropic's models.
-package modelid
+package engine
 
 import (
 	"regexp"
@@ -16,9 +15,9 @@ var (
 	vertex = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(claude-[a-z0-9-]+?)(?:-v\d)?@(\d{8})$`) })
 )
 
-// Maker returns Anthropic's own id for a model as Bedrock or Vertex spells it, and any other id as it is.
+// MakerID returns Anthropic's own id for a model as Bedrock or Vertex spells it, and any other id as it is.
 // An ARN or a deployment's name is chosen by its owner, so it says nothing of the model behind it.
-func Maker(id string) string {
+func MakerID(id string) string {
 	if strings.Contains(id, "anthropic.") {
 		return bedrock().ReplaceAllString(id, "$1")
 	}

@@ -1,9 +1,9 @@
-package modelid_test
+package engine_test
 
 import (
 	"testing"
 
-	"github.com/modelpin/modelpin/internal/modelid"
+	"github.com/modelpin/modelpin/engine"
 	"github.com/modelpin/modelpin/internal/testing/expect"
 )
 
@@ -19,7 +19,7 @@ func TestACloudsSpellingGivesTheMakersID(t *testing.T) {
 		"claude-haiku-4-5@20251001":                        "claude-haiku-4-5-20251001",
 		"claude-3-5-sonnet-v2@20241022":                    "claude-3-5-sonnet-20241022",
 	} {
-		expect.Equal(t, id, want, modelid.Maker(id))
+		expect.Equal(t, id, want, engine.MakerID(id))
 	}
 }
 
@@ -29,6 +29,6 @@ func TestAnyOtherIDStaysAsItIs(t *testing.T) {
 		"us.anthropic.claude-opus-4-8,haiku", "us.anthropic.claude-opus-4-8\n", "claude-opus-4-8@cheap",
 		"arn:aws:bedrock:us-east-1:123456789012:inference-profile/us.anthropic.claude-opus-4-8",
 	} {
-		expect.Equal(t, id, id, modelid.Maker(id))
+		expect.Equal(t, id, id, engine.MakerID(id))
 	}
 }
