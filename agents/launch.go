@@ -26,6 +26,10 @@ type launch struct {
 	via gateway.Endpoint // zero unless the job is enforced
 	out driver.Command
 
+	// These two are as the gateway's route has them.
+	Sandboxed   bool
+	SandboxHome string
+
 	file      *profilefile.File
 	userFiles sync.Map                    // of profilefile.Tree, by name
 	jobFiles  map[string]profilefile.Tree // the copies that the agent gets

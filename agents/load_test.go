@@ -62,7 +62,7 @@ type outcome struct {
 }
 
 func direct(r *Request)    { r.Gateway = nil }
-func sandboxed(r *Request) { r.Sandboxed = true }
+func sandboxed(r *Request) { r.Gateway.Sandboxed = true }
 
 func (c trial) plan(t *testing.T, profile Profile) outcome {
 	t.Helper()
@@ -259,7 +259,7 @@ func TestOnlyListedSettingsAndNoKeysGoIntoTheSandbox(t *testing.T) {
 func TestSessionsOutlastTheJob(t *testing.T) {
 	profile := mustLoad(t, profileHead+"folder = { default = \"{home}\", variable = \"HOME\", sessions = [\".acme/sessions\"] }\nalways.files.\".acme/a.json\".a = 1")
 	lasting := t.TempDir()
-	for _, edit := range []func(*Request){direct, func(r *Request) { r.Sandboxed, r.SandboxHome = true, lasting }} {
+	for _, edit := range []func(*Request){direct, func(r *Request) { r.Gateway.Sandboxed, r.Gateway.SandboxHome = true, lasting }} {
 		o := trial{edit: edit}.mustPlan(t, profile)
 		target, err := filepath.EvalSymlinks(filepath.Join(o.getenv("HOME"), ".acme", "sessions"))
 		if err != nil || !strings.HasPrefix(target, o.home) && !strings.HasPrefix(target, lasting) {

@@ -49,12 +49,12 @@ func (u user) plan(t *testing.T, profile Profile) (p planned) {
 		}
 	}
 	request := Request{
-		Model: u.model, Dir: dir, Harden: true, TrustJobSettings: u.trusting, Sandboxed: u.sandboxed, Permissions: u.permit,
+		Model: u.model, Dir: dir, Harden: true, TrustJobSettings: u.trusting, Permissions: u.permit,
 		Env:     append([]string{"HOME=" + home, qwenSystemVariable + "=" + filepath.Join(home, "system.json")}, u.env...),
 		Scratch: func() (string, error) { return scratch, nil },
 	}
 	if !u.direct {
-		request.Gateway = &gateway.Route{Origin: origin, Token: token}
+		request.Gateway = &gateway.Route{Origin: origin, Token: token, Sandboxed: u.sandboxed}
 	}
 	if p.Command, p.err = profile.Plan(request); !u.direct {
 		p.provider = request.Gateway.Provider

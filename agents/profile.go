@@ -33,10 +33,9 @@ type Profile struct {
 	// Programs are the further commands that the agent starts, and Mounts the further paths that it reads.
 	// The sandbox shows both.
 	Programs, Mounts []string
-	// Clouds lets the gateway stand in front of Claude on Bedrock and Vertex. Set it with package agents/clouds.
-	Clouds cloud.Libraries
 
 	switches
+	cloudLibraries
 	file *profilefile.File
 	// provider finds where the agent would send its requests. Nothing in the job's folder has a say.
 	provider func(*launch) (gateway.Provider, error)
@@ -45,6 +44,9 @@ type Profile struct {
 
 // switches lets this module run a profile with its test switches.
 type switches = inside.Holder
+
+// cloudLibraries is what package agents/clouds adds to a profile.
+type cloudLibraries = cloud.Holder
 
 // Grade says how much has been proved of a profile. That of a user's own file is its author's word.
 type Grade string
@@ -72,11 +74,6 @@ type Request struct {
 	Gateway *gateway.Route
 	// Permissions says which tools the job may run, for an agent that must be told so when it starts.
 	Permissions driver.Permissions
-	// Sandboxed says that the agent will run in modelpin's sandbox. It then has a new home, and gets only
-	// the variables that the profile sets.
-	Sandboxed bool
-	// SandboxHome is that home if it outlasts the job. The sandbox shows it at the same path.
-	SandboxHome string
 }
 
 // Plan returns how to start the agent for request, for driver.Start. It changes none of the user's files.
@@ -85,7 +82,7 @@ func (p Profile) Plan(request Request) (driver.Command, error) {
 		request.Env = os.Environ()
 	}
 	l := &launch{
-		Request: request, clouds: p.Clouds, file: cmp.Or(p.file, &profilefile.File{}), jobFiles: map[string]profilefile.Tree{},
+		Request: request, clouds: cloud.Linked(&p), file: cmp.Or(p.file, &profilefile.File{}), jobFiles: map[string]profilefile.Tree{},
 		out: driver.Command{Args: slices.Clone(p.Command), Dir: request.Dir, Env: slices.Clone(request.Env)},
 	}
 	if p.plan == nil && p.provider == nil && !l.file.KnowsGateway() {
@@ -94,6 +91,7 @@ func (p Profile) Plan(request Request) (driver.Command, error) {
 		p.provider = providerOfTable
 	}
 	if request.Gateway != nil {
+		l.Sandboxed, l.SandboxHome = request.Gateway.Sandboxed, request.Gateway.SandboxHome
 		var err error
 		if request.Gateway.Provider, err = p.provider(l); err != nil {
 			return driver.Command{}, err

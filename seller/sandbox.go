@@ -18,8 +18,8 @@ import (
 func Main() { sandbox.Main() }
 
 func (r *Runner) planSandboxed() error {
-	if r.request.Sandboxed = true; r.job.SandboxHome != "" {
-		r.request.SandboxHome, _ = filepath.Abs(r.job.SandboxHome) // Check has found it
+	if r.request.Gateway.Sandboxed = true; r.job.SandboxHome != "" {
+		r.request.Gateway.SandboxHome, _ = filepath.Abs(r.job.SandboxHome) // Check has found it
 	}
 	r.request.Env = without(sandbox.PlanEnv(os.Environ(), r.job.Env), ownSecret)
 	if err := r.planRoute(sandbox.GatewayOrigin); err != nil {

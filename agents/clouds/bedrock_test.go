@@ -80,7 +80,9 @@ func TestOnlyTheJobsModelAndRoutesThatRunNoneReachBedrock(t *testing.T) {
 }
 
 func TestAnAnswerAsAnotherModelIsCutOffOnBedrock(t *testing.T) {
-	r := newRig(t, "haiku", withKey, nil, func(standin.Request) standin.Reply { return standin.Reply{Text: "Hi", Model: "claude-3-haiku-20240307"} })
+	r := newRig(t, "haiku", withKey, nil, func(standin.Request) standin.Reply {
+		return standin.Reply{Text: "Hi", Model: "claude-3-haiku-20240307"}
+	})
 	if status, _, _ := r.send(http.MethodPost, streams); status == http.StatusOK || !errors.Is(r.window.Traffic().Violation, engine.ModelChanged) {
 		t.Errorf("HTTP %d, and %+v", status, r.window.Traffic())
 	}

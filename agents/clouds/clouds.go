@@ -8,11 +8,12 @@ import (
 
 	"github.com/modelpin/modelpin/agents"
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/cloud"
 )
 
 // With returns profile, able to run an enforced job on Bedrock or Vertex. It costs nothing until a job uses one.
 func With(profile agents.Profile) agents.Profile {
-	profile.Clouds = libraries{}
+	cloud.Link(&profile, libraries{})
 	return profile
 }
 

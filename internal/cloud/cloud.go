@@ -14,6 +14,19 @@ type Libraries interface {
 	Vertex(User) (Access, error)
 }
 
+// Holder lets a profile carry Libraries without exporting them. The profile embeds it under an unexported alias.
+type Holder struct{ libraries Libraries }
+
+func (h *Holder) holder() *Holder { return h }
+
+type holding interface{ holder() *Holder }
+
+// Link gives a profile its libraries.
+func Link(profile holding, libraries Libraries) { profile.holder().libraries = libraries }
+
+// Linked returns a profile's libraries, or nil.
+func Linked(profile holding) Libraries { return profile.holder().libraries }
+
 // User is how a user has set an agent up.
 type User struct {
 	Getenv func(string) string

@@ -4,11 +4,17 @@ package gateway
 const Host = "127.0.0.1"
 
 // Route is an agent's way to its provider, through a gateway that need not be serving yet.
-// The caller chooses Origin, Token and Upstream, and planning the agent's profile fills in Provider.
+// Planning the agent's profile fills in Provider, and the caller chooses the rest.
 type Route struct {
 	Origin, Token string
 	Upstream      string // the base URL that the job names in place of the settings' own, if any
 	Provider      Provider
+
+	// Sandboxed says that the route is the only way out of a sandbox. The agent then has a new home, and gets only
+	// the variables that its profile sets.
+	Sandboxed bool
+	// SandboxHome is that home if it outlasts the job. The sandbox shows it at the same path.
+	SandboxHome string
 }
 
 // Endpoint returns what to give the agent.

@@ -33,7 +33,7 @@ func (f failure) verdict(consequence string) error {
 	if f.reason == engine.ReasonKeyRejected {
 		code = engine.AuthRequired
 	}
-	return &engine.Error{Code: code, Reason: f.reason, Message: "the provider failed: " + f.clause + "; " + consequence}
+	return &engine.Error{Code: code, Reason: f.reason, RetryAfter: f.retryAfter, Message: "the provider failed: " + f.clause + "; " + consequence}
 }
 
 // providerError is an error that a provider reports, in whatever shape.

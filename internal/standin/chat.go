@@ -46,15 +46,15 @@ type chatUsage struct {
 
 // writeChat answers in OpenAI's Chat Completions API.
 func writeChat(out *output, reply Reply) {
-	stop := reply.stop("stop", "tool_calls")
+	stop, used := reply.stop("stop", "tool_calls"), reply.usage()
 	said := chatMessage{Role: "assistant", Content: reply.Text}
-	if call := reply.Tool; call != nil && !reply.Hang {
+	if call := reply.Tool; call != nil && !reply.unfinished() {
 		said.ToolCalls = []chatCall{{ID: out.id("call"), Type: "function", Function: chatFunction{call.Name, call.input()}}}
 	}
 	usage := &chatUsage{
-		Prompt: InputTokens + CacheReadTokens, PromptDetails: cachedCount{CacheReadTokens},
-		Completion: OutputTokens, CompletionDetails: reasonedCount{ReasoningTokens},
-		Total: InputTokens + CacheReadTokens + OutputTokens,
+		Prompt: used.Input + used.CacheRead, PromptDetails: cachedCount{used.CacheRead},
+		Completion: used.Output, CompletionDetails: reasonedCount{used.Reasoning},
+		Total: used.Input + used.CacheRead + used.Output,
 	}
 	body := completion{ID: out.id("chatcmpl"), Object: "chat.completion", Created: 1, Model: reply.Model}
 	if !out.stream {
@@ -65,8 +65,8 @@ func writeChat(out *output, reply Reply) {
 
 	body.Object, body.Choices = "chat.completion.chunk", []chatChoice{{Delta: &said}}
 	out.event("", body)
-	if reply.Hang {
-		<-out.gone
+	if reply.unfinished() {
+		out.abandon(reply)
 		return
 	}
 	body.Choices, body.Usage = []chatChoice{{Delta: &chatMessage{}, FinishReason: &stop}}, usage

@@ -52,15 +52,16 @@ func writeGemini(out *output, reply Reply) {
 		content.Parts = append(content.Parts, geminiPart{Text: reply.Text})
 	}
 	body := generation{ID: out.id("gen"), ModelVersion: reply.Model}
-	if !reply.Hang {
+	if !reply.unfinished() {
 		if call := reply.Tool; call != nil {
 			content.Parts = append(content.Parts, geminiPart{Call: geminiCall{call.Name, jsontext.Value(call.input())}})
 		}
 		candidate.FinishReason = reply.stop("STOP", "STOP")
+		used := reply.usage()
 		body.Usage = geminiUsage{
-			Prompt: InputTokens + CacheReadTokens, Cached: CacheReadTokens,
-			Candidates: OutputTokens - ReasoningTokens, Thoughts: ReasoningTokens,
-			Total: InputTokens + CacheReadTokens + OutputTokens,
+			Prompt: used.Input + used.CacheRead, Cached: used.CacheRead,
+			Candidates: used.Output - used.Reasoning, Thoughts: used.Reasoning,
+			Total: used.Input + used.CacheRead + used.Output,
 		}
 	}
 	body.Candidates = []geminiCandidate{candidate}
@@ -69,7 +70,7 @@ func writeGemini(out *output, reply Reply) {
 		return
 	}
 	out.event("", body)
-	if reply.Hang {
-		<-out.gone
+	if reply.unfinished() {
+		out.abandon(reply)
 	}
 }

@@ -25,9 +25,14 @@ type messageBlock struct {
 }
 
 type messageUsage struct {
-	Input     int `json:"input_tokens,omitzero"`
-	Output    int `json:"output_tokens,omitzero"`
-	CacheRead int `json:"cache_read_input_tokens,omitzero"`
+	Input      int `json:"input_tokens,omitzero"`
+	Output     int `json:"output_tokens,omitzero"`
+	CacheRead  int `json:"cache_read_input_tokens,omitzero"`
+	CacheWrite int `json:"cache_creation_input_tokens,omitzero"`
+	Writes     struct {
+		Minutes int `json:"ephemeral_5m_input_tokens"`
+		Hour    int `json:"ephemeral_1h_input_tokens"`
+	} `json:"cache_creation,omitzero"`
 }
 
 type messageDelta struct {
@@ -52,18 +57,19 @@ type messageEvent struct {
 
 // writeMessage answers in Anthropic's Messages API.
 func writeMessage(out *output, reply Reply) {
-	stop := reply.stop("end_turn", "tool_use")
+	stop, used := reply.stop("end_turn", "tool_use"), reply.usage()
 	whole := message{ID: out.id("msg"), Type: "message", Role: "assistant", Model: reply.Model,
-		Usage: messageUsage{Input: InputTokens, Output: 1, CacheRead: CacheReadTokens}}
+		Usage: messageUsage{Input: used.Input, Output: 1, CacheRead: used.CacheRead, CacheWrite: used.CacheWrite + used.CacheWriteHour}}
+	whole.Usage.Writes.Minutes, whole.Usage.Writes.Hour = used.CacheWrite, used.CacheWriteHour
 	if reply.Text != "" {
 		whole.Content = append(whole.Content, messageBlock{Type: "text", Text: &reply.Text})
 	}
-	if reply.Tool != nil && !reply.Hang {
+	if reply.Tool != nil && !reply.unfinished() {
 		whole.Content = append(whole.Content, messageBlock{Type: "tool_use", ID: out.id("toolu"),
 			Name: reply.Tool.Name, Input: jsontext.Value(reply.Tool.input())})
 	}
 	if !out.stream {
-		whole.StopReason, whole.Usage.Output = &stop, OutputTokens
+		whole.StopReason, whole.Usage.Output = &stop, used.Output
 		out.json(http.StatusOK, whole)
 		return
 	}
@@ -81,18 +87,18 @@ func writeMessage(out *output, reply Reply) {
 		}
 		send(messageEvent{Type: "content_block_start", Index: &index, Block: block})
 		send(messageEvent{Type: "content_block_delta", Index: &index, Delta: delta})
-		if !reply.Hang {
+		if !reply.unfinished() {
 			send(messageEvent{Type: "content_block_stop", Index: &index})
 		}
 	}
-	if reply.Hang {
-		<-out.gone
+	if reply.unfinished() {
+		out.abandon(reply)
 		return
 	}
 	ending := messageDelta{StopReason: stop}
 	if reply.RefusedAs != "" {
 		ending.StopDetails.Type, ending.StopDetails.Category = "refusal", reply.RefusedAs
 	}
-	send(messageEvent{Type: "message_delta", Delta: ending, Usage: messageUsage{Output: OutputTokens}})
+	send(messageEvent{Type: "message_delta", Delta: ending, Usage: messageUsage{Output: used.Output}})
 	send(messageEvent{Type: "message_stop"})
 }

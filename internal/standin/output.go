@@ -42,6 +42,14 @@ func (o *output) rawEvent(name string, data []byte) {
 	_, _ = fmt.Fprintf(o.w, "data: %s\n\n", data)
 }
 
+// abandon ends a response whose answer is unfinished.
+func (o *output) abandon(reply Reply) {
+	if reply.Drop {
+		panic(http.ErrAbortHandler)
+	}
+	<-o.gone
+}
+
 func encode(value any) []byte {
 	data, err := json.Marshal(value)
 	if err != nil {

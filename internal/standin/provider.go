@@ -217,8 +217,8 @@ func (p *Provider) answer(out *output, r *http.Request, body []byte, api string,
 		_, _ = io.WriteString(out.w, reply.Raw)
 	case reply.Status != 0 && reply.Status != http.StatusOK:
 		out.fail(api, reply.Status, cmp.Or(reply.Message, http.StatusText(reply.Status)))
-	case reply.Hang && !stream:
-		<-out.gone
+	case reply.unfinished() && !stream:
+		out.abandon(reply)
 	default:
 		write(out, reply)
 	}

@@ -2,7 +2,7 @@ package standin
 
 import "cmp"
 
-// The usage of every answer, in the receipt's terms: input leaves out cached tokens, and output includes
+// The usage of an answer that names no other, in the receipt's terms: input leaves out cached tokens, and output includes
 // reasoning. Each API spells these in its own way; Messages has no count of reasoning.
 const (
 	InputTokens     = 100
@@ -36,6 +36,34 @@ type Reply struct {
 	RefusedAs string
 	// Hang streams Text, then holds the response open until the client goes away or Close is called.
 	Hang bool
+	// Drop streams Text, then breaks the connection before the answer's end and its counts.
+	Drop bool
+
+	// Usage, unless zero, is what the answer is billed for.
+	Usage Usage
+}
+
+// Usage is an answer's tokens, in the receipt's terms. Only Messages has counts of cache writes.
+type Usage struct {
+	Input, Output, Reasoning, CacheRead int
+	CacheWrite, CacheWriteHour          int // kept for five minutes, and for one hour
+}
+
+func (r Reply) usage() Usage {
+	return cmp.Or(r.Usage, Usage{Input: InputTokens, Output: OutputTokens, Reasoning: ReasoningTokens, CacheRead: CacheReadTokens})
+}
+
+// unfinished reports whether the answer never reaches its end.
+func (r Reply) unfinished() bool { return r.Hang || r.Drop }
+
+// Greedy returns reply from a model that writes as many tokens as r allows, up to most, and bills the body at four
+// bytes a token. If r's limit is what ends it, it says so and calls no tool.
+func Greedy(r Request, reply Reply, most int) Reply {
+	reply.Usage = Usage{Input: len(r.Body) / 4, Output: min(cmp.Or(r.OutputLimit, most), most)}
+	if reply.Usage.Output < most {
+		reply.Tool, reply.StopReason = nil, cmp.Or(map[string]string{Responses: "max_output_tokens", Chat: "length", Gemini: "MAX_TOKENS"}[r.API], "max_tokens")
+	}
+	return reply
 }
 
 // ToolCall asks the agent to run one of its tools.

@@ -36,6 +36,7 @@ type Request struct {
 	Tools        []string // the names offered; a namespace gives those of its members, and a hosted tool its type
 	ToolResults  int      // in the conversation so far
 	Effort       string
+	OutputLimit  int // in tokens; zero if it has none
 }
 
 // answeredAs returns the name under which r's model answers. A cloud gives the maker's.
@@ -60,11 +61,16 @@ type requestBody struct {
 	Input    items `json:"input"`
 	Contents items `json:"contents"`
 
+	MaxTokens           int `json:"max_tokens"`
+	MaxOutputTokens     int `json:"max_output_tokens"`
+	MaxCompletionTokens int `json:"max_completion_tokens"`
+
 	OutputConfig     effort `json:"output_config"`
 	Reasoning        effort `json:"reasoning"`
 	ReasoningEffort  string `json:"reasoning_effort"`
 	GenerationConfig struct {
-		ThinkingConfig struct {
+		MaxOutputTokens int `json:"maxOutputTokens"`
+		ThinkingConfig  struct {
 			Level string `json:"thinkingLevel"`
 		} `json:"thinkingConfig"`
 	} `json:"generationConfig"`
@@ -131,6 +137,7 @@ func readRequest(api string, r *http.Request, raw []byte) (request Request, stre
 	request.Tools, request.ToolResults = toolNames(body.Tools), toolResults(conversation)
 	request.Effort = cmp.Or(body.OutputConfig.Effort, body.Reasoning.Effort, body.ReasoningEffort,
 		body.GenerationConfig.ThinkingConfig.Level)
+	request.OutputLimit = max(body.MaxTokens, body.MaxOutputTokens, body.MaxCompletionTokens, body.GenerationConfig.MaxOutputTokens)
 	return request, body.Stream, nil
 }
 

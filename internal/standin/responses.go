@@ -90,12 +90,12 @@ func writeResponse(out *output, reply Reply) {
 			send(responseEvent{Type: "response.output_text.delta", OutputIndex: &index, ContentIndex: &part,
 				ItemID: item.ID, Delta: content.Text})
 		}
-		if !reply.Hang {
+		if !reply.unfinished() {
 			send(responseEvent{Type: "response.output_item.done", OutputIndex: &index, Item: &item})
 		}
 	}
-	if reply.Hang {
-		<-out.gone
+	if reply.unfinished() {
+		out.abandon(reply)
 		return
 	}
 	send(responseEvent{Type: "response." + whole.Status, Response: &whole})
@@ -106,16 +106,17 @@ func finishResponse(r response, out *output, reply Reply) response {
 	if reply.StopReason != "" {
 		r.Status = "incomplete"
 	}
+	used := reply.usage()
 	r.Usage = &responseUsage{
-		Input: InputTokens + CacheReadTokens, InputDetails: cachedCount{CacheReadTokens},
-		Output: OutputTokens, OutputDetails: reasonedCount{ReasoningTokens},
-		Total: InputTokens + CacheReadTokens + OutputTokens,
+		Input: used.Input + used.CacheRead, InputDetails: cachedCount{used.CacheRead},
+		Output: used.Output, OutputDetails: reasonedCount{used.Reasoning},
+		Total: used.Input + used.CacheRead + used.Output,
 	}
 	if reply.Text != "" {
 		r.Output = append(r.Output, responseItem{ID: out.id("msg"), Type: "message", Status: "completed",
 			Role: "assistant", Content: []responsePart{{Type: "output_text", Text: reply.Text}}})
 	}
-	if call := reply.Tool; call != nil && !reply.Hang {
+	if call := reply.Tool; call != nil && !reply.unfinished() {
 		r.Output = append(r.Output, responseItem{ID: out.id("fc"), Type: "function_call", Status: "completed",
 			CallID: out.id("call"), Name: call.Name, Namespace: call.Namespace, Arguments: call.input()})
 	}

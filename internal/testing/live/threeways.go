@@ -74,6 +74,7 @@ type Run struct {
 	Home, Dir string
 	Text      string         // the agent's reply
 	Receipt   seller.Receipt // zero for Alone
+	Exit      int            // acpprobe's status
 	Log       string         // acpprobe's standard error, or why the agent alone failed
 }
 
@@ -193,5 +194,5 @@ func (s Setup) runThroughUs(t *testing.T, way Way, run *Run) {
 	if json.Unmarshal(out, &run.Receipt) != nil {
 		t.Fatalf("%s: acpprobe gave no receipt (%v): %s%s", way, err, out, &log)
 	}
-	run.Text, run.Log = run.Receipt.Text, log.String()
+	run.Text, run.Exit, run.Log = run.Receipt.Text, cmd.ProcessState.ExitCode(), log.String()
 }

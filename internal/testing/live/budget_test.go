@@ -1,0 +1,113 @@
+//go:build live
+
+package live_test
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/standin"
+	"github.com/modelpin/modelpin/internal/testing/expect"
+	"github.com/modelpin/modelpin/internal/testing/live"
+	"github.com/modelpin/modelpin/seller"
+)
+
+// echo has the adapter's shell print n. Agents stop a model that repeats a call, so each has its own number.
+func echo(adapter live.Adapter, n int64) *standin.ToolCall {
+	call := map[string]standin.ToolCall{
+		"claude":    {Name: "Bash", Input: `{"command": "echo %d"}`},
+		"codex":     {Name: "exec_command", Input: `{"cmd": "echo %d"}`},
+		"codex-zed": {Name: "exec_command", Input: `{"cmd": "echo %d"}`},
+		"gemini":    {Name: "run_shell_command", Input: `{"command": "echo %d"}`},
+		"opencode":  {Name: "bash", Input: `{"description": "Count", "command": "echo %d"}`},
+		"qwen":      {Name: "run_shell_command", Input: `{"is_background": false, "command": "echo %d"}`},
+	}[adapter.Name]
+	call.Input = fmt.Sprintf(call.Input, n)
+	return &call
+}
+
+func TestEachAgentEndsWithinTenSecondsOfItsLimit(t *testing.T) {
+	// An answer costs five cents. After two, one budget has too little left to ask, and the other cuts the third short.
+	for limit, c := range map[string]struct {
+		usd      float64
+		requests int64
+	}{"refused": {0.105, 2}, "cut short": {0.125, 3}} {
+		for _, adapter := range live.Adapters {
+			t.Run(adapter.Name+" "+limit, func(t *testing.T) {
+				t.Parallel()
+				var requests, billed, lastAt atomic.Int64 // billed is in thousandths of a millionth of a dollar
+				provider, err := standin.Start(func(r standin.Request) standin.Reply {
+					reply := standin.Greedy(r, standin.Reply{Text: "Counting.", Tool: echo(adapter, requests.Add(1))}, 5000)
+					billed.Add(int64(reply.Usage.Input + 10_000*reply.Usage.Output))
+					lastAt.Store(time.Now().UnixMilli())
+					return reply
+				})
+				expect.NoError(t, err)
+				t.Cleanup(provider.Close)
+				job := newJob(t, adapter, adapter.Env(t, provider.URL()))
+				job.BudgetUSD, job.Prices = c.usd, map[string]seller.Price{adapter.Wire: {Input: 0.001, Output: 10}}
+				receipt, _ := seller.Run(t.Context(), job)
+				took := time.Since(time.UnixMilli(lastAt.Load()))
+				t.Logf("it ended %v after its last answer: %s", took.Round(100*time.Millisecond), receipt.Message)
+
+				expect.Equal(t, "the code", engine.BudgetExhausted, receipt.Code)
+				expect.Equal(t, "requests", c.requests, requests.Load())
+				expect.Equal(t, "the spend", seller.Spend{USD: float64(billed.Load()) / 1e9, BudgetUSD: c.usd, Prices: "given"}, receipt.Spend, cmpopts.EquateApprox(1e-9, 0))
+				expect.Contains(t, receipt.Text, "Counting.")
+				if took > 10*time.Second || receipt.Spend.USD > c.usd {
+					t.Errorf("it took %v to end, and spent %v", took, receipt.Spend.USD)
+				}
+			})
+		}
+	}
+}
+
+// fresh matches what an agent makes anew for each session: ids, times, and the folders of the job's own.
+var fresh = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{64}|ses_\w+|_unix_ms\\":\d+|modelpin-[\w-]*\d+`)
+
+func TestAJobWithRoomToSpareSendsWhatItSendsWithNoBudget(t *testing.T) {
+	for _, adapter := range live.Adapters {
+		t.Run(adapter.Name, func(t *testing.T) {
+			t.Parallel()
+			provider := newProvider(t)
+			job := newJob(t, adapter, adapter.Env(t, provider.URL()))
+			job.Enforce, job.Prices = true, map[string]seller.Price{adapter.Wire: {Input: 3, Output: 15}}
+			var sent [][]string
+			for _, job.BudgetUSD = range []float64{0, 100} {
+				before := len(provider.Requests())
+				complete(t, job, provider, adapter.Wire, engine.EvidenceEnforced)
+				requests := provider.Requests()[before:]
+				body := requests[slices.IndexFunc(requests, func(r standin.Request) bool { return !isSideCall(r) })].Body
+				sent = append(sent, strings.SplitAfter(fresh.ReplaceAllString(string(body), "*"), ","))
+			}
+			expect.Equal(t, "the request", sent[0], sent[1])
+		})
+	}
+}
+
+func TestOurSpendIsTheClaudeAdaptersOwnCost(t *testing.T) {
+	for _, model := range []string{"haiku", "sonnet", "opus", "claude-opus-4-8", "claude-sonnet-4-5"} {
+		t.Run(model, func(t *testing.T) {
+			t.Parallel()
+			provider, err := standin.Start(func(standin.Request) standin.Reply {
+				return standin.Reply{Text: standin.Greeting, Usage: standin.Usage{Input: 1100, Output: 2300, CacheRead: 37_000, CacheWrite: 5300, CacheWriteHour: 7100}}
+			})
+			expect.NoError(t, err)
+			t.Cleanup(provider.Close)
+			job := newJob(t, live.Claude, live.Claude.Env(t, provider.URL()))
+			job.Model, job.Enforce = model, true
+			receipt, err := seller.Run(t.Context(), job)
+			expect.NoError(t, err)
+			t.Logf("%s: ours %v, the adapter's %+v", provider.Requests()[0].Model, receipt.Spend.USD, receipt.Usage.Cost)
+			expect.Equal(t, "the adapter's cost", &seller.Cost{Amount: receipt.Spend.USD, Currency: "USD"}, receipt.Usage.Cost, cmpopts.EquateApprox(1e-9, 0))
+		})
+	}
+}
