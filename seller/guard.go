@@ -66,7 +66,8 @@ func (g *guarded) Explain(err error) *engine.Error { return g.explain(err) }
 func (g *guarded) Settings() guard.Settings {
 	return guard.Settings{
 		Pinned:   engine.Selection{Model: g.job.Model, Effort: g.job.Effort, Mode: g.job.Mode},
-		Enforced: g.job.Enforce, EffortInModel: g.command.Dialect.EffortInModel, StepTimeout: g.job.StartTimeout, Logger: g.logger,
+		Enforced: g.job.Enforce, Sandboxed: g.job.Sandbox,
+		EffortInModel: g.command.Dialect.EffortInModel, StepTimeout: g.job.StartTimeout, Logger: g.logger,
 	}
 }
 

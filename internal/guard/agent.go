@@ -15,7 +15,8 @@ type agentReader struct {
 	*guard
 	lines   *frame.Lines
 	updates acp.UpdateDecoder
-	noisy   bool
+	// Each of these is warned of once.
+	noisy, reachedOut bool
 }
 
 // readAgent ends the connection at a frame that cannot be trusted, since skipping it could hide a switch of model.
@@ -45,11 +46,16 @@ func (r *agentReader) handle(line []byte) error {
 		return nil
 	}
 	f, err := frame.Parse(line)
+	if err == nil && r.Sandboxed {
+		f, err = unambiguous(f)
+	}
 	switch {
 	case errors.Is(err, frame.ErrNoise), err != nil && r.lines.Torn():
 		r.skip(line)
 	case err != nil:
 		return broken("a frame", err)
+	case r.Sandboxed && !staysInside(f):
+		r.keepInside(f)
 	case f.Method == "":
 		return r.response(f)
 	case f.Method == acp.MethodUpdate:

@@ -127,6 +127,13 @@ func (g *guard) serve(r request) {
 
 // initialize lets no other version through: its methods might get round every guard.
 func (g *guard) initialize(r request) {
+	if g.Sandboxed {
+		var err error
+		if r.line, err = withoutClientTools(r.line); err != nil {
+			g.refuse(r.call, malformed(r, err))
+			return
+		}
+	}
 	r.take = func(f frame.Frame) {
 		var head struct {
 			Version frame.Raw `json:"protocolVersion"`

@@ -32,6 +32,7 @@ type Job interface {
 type Settings struct {
 	Pinned        engine.Selection // what every session is bound to; a client may choose the rest
 	Enforced      bool
+	Sandboxed     bool
 	EffortInModel bool
 	StepTimeout   time.Duration
 	Logger        *slog.Logger

@@ -22,6 +22,9 @@ func (g *guard) open(r request) {
 	}
 	opening := Opening{Hello: g.hello, Want: g.Pinned, Dir: params.Cwd.Loose()}
 	_ = frame.Decode(params.Servers, &opening.Servers) // what to make of odd ones is for the agent to say
+	if g.Sandboxed {
+		g.noteServers(opening.Servers)
+	}
 	s := &session{}
 	var err error
 	if r.method == acp.MethodLoadSession || r.method == acp.MethodResumeSession {
