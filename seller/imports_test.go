@@ -21,7 +21,8 @@ func TestAnEmbedderLinksNoDatabaseCommandLineOrCloudModule(t *testing.T) {
 	}
 	ofDriver := []string{"github.com/go-json-experiment/json", "github.com/sourcegraph/jsonrpc2", "golang.org/x/exp", "golang.org/x/sys"}
 	ofAgents := append([]string{
-		"github.com/pelletier/go-toml/v2", "github.com/tailscale/hujson", "golang.org/x/net", "golang.org/x/sync", "golang.org/x/text",
+		"github.com/pelletier/go-toml/v2", "github.com/tailscale/hujson", "go.yaml.in/yaml/v3",
+		"golang.org/x/net", "golang.org/x/sync", "golang.org/x/text",
 	}, ofDriver...)
 	for pkg, modules := range map[string][]string{"engine": nil, "driver": ofDriver, "agents": ofAgents, "seller": ofAgents} {
 		expect.Equal(t, "the modules of "+pkg, append(modules, outside.Ours), deps(pkg, "{{with .Module}}{{.Path}}{{end}}"),
