@@ -21,8 +21,8 @@ type SessionOptions struct {
 	// OnPermission, if set, answers permission requests in place of Permissions. Its calls come one at a time, off the
 	// goroutine that reads the agent, so it may wait for a person. Its context ends with the turn.
 	OnPermission func(context.Context, *acp.PermissionRequest) (granted bool)
-	// OnDenied, if set, is told of each tool call that was denied.
-	OnDenied func(acp.ToolCall)
+	// OnDecision, if set, is told of each permission request just before the agent gets the answer.
+	OnDecision func(tool acp.ToolCall, granted bool)
 	// FailOnDenied fails a turn in which a tool call was denied.
 	FailOnDenied bool
 	// Allows, if set, says which of the offered models a session that is bound to none may be switched to.

@@ -101,8 +101,13 @@ func (p *queuePlace) next() queuePlace {
 
 // settle returns the option that says granted, and counts a denial. t may be nil.
 func (s *Session) settle(t *turn, request *acp.PermissionRequest, granted bool) *acp.PermissionOption {
-	if choice := choose(request, acp.AllowOnce); granted && choice != nil {
-		return choice
+	allow := choose(request, acp.AllowOnce)
+	granted = granted && allow != nil
+	if s.options.OnDecision != nil {
+		s.options.OnDecision(request.Tool, granted)
+	}
+	if granted {
+		return allow
 	}
 	if t != nil {
 		s.mu.Lock()
@@ -110,9 +115,6 @@ func (s *Session) settle(t *turn, request *acp.PermissionRequest, granted bool) 
 			t.facts.Denied = clip(cmp.Or(string(request.Tool.Title), request.Tool.Kind, "a tool"))
 		}
 		s.mu.Unlock()
-	}
-	if s.options.OnDenied != nil {
-		s.options.OnDenied(request.Tool)
 	}
 	return choose(request, acp.RejectOnce) // Codex ends its turn on "cancelled", so that is the last resort
 }

@@ -78,7 +78,7 @@ func (b *Bound) begin(ctx context.Context, onUpdate func(*acp.Update)) (*turn, e
 		return nil, engine.Errorf(engine.JobInvalid, "the session's last turn is still running, so no prompt was sent")
 	}
 	b.watch.NextTurn()
-	t := &turn{Turn: Turn{Mode: s.mode}, onUpdate: onUpdate, running: true, active: make(chan struct{})}
+	t := &turn{Turn: Turn{Mode: s.mode}, onUpdate: onUpdate, running: true, tools: map[string]bool{}, active: make(chan struct{})}
 	t.ctx, t.end = context.WithCancel(context.WithoutCancel(ctx))
 	b.turn, s.turn = t, t
 	return t, nil

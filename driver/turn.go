@@ -32,8 +32,9 @@ type turn struct {
 	facts    engine.Turn
 	onUpdate func(*acp.Update)
 	running  bool
-	active   chan struct{} // closed at the first text or tool call
-	halted   error         // why we cancelled the turn
+	tools    map[string]bool // the ids of its first tool calls
+	active   chan struct{}   // closed at the first text or tool call
+	halted   error           // why we cancelled the turn
 	// ctx ends when the turn is halted or over.
 	ctx context.Context
 	end context.CancelFunc
@@ -43,6 +44,11 @@ func (t *turn) observe(update *acp.Update) {
 	switch update.Kind {
 	case acp.UpdateToolCall:
 		t.ToolCalls++
+		t.firstSight(update.Tool.ID)
+	case acp.UpdateToolChange: // Gemini CLI does not announce a call for which it asks permission
+		if tool := update.Tool; tool.Title != "" && tool.Kind != "" && t.firstSight(tool.ID) {
+			t.ToolCalls++
+		}
 	case acp.UpdateUsage:
 		if update.Cost.Amount != nil {
 			t.Cost = update.Cost
@@ -52,6 +58,16 @@ func (t *turn) observe(update *acp.Update) {
 		t.facts.Active = true
 		close(t.active)
 	}
+}
+
+// firstSight notes a tool call's id, and reports whether it is surely new in this turn.
+func (t *turn) firstSight(id string) bool {
+	const maxRemembered = 4096
+	if t.tools[id] || len(t.tools) == maxRemembered || len(id) > maxToolText {
+		return false
+	}
+	t.tools[id] = true
+	return true
 }
 
 // finish takes the prompt's result, on the reading goroutine.

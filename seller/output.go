@@ -50,6 +50,9 @@ func (o *output) update(update *acp.Update) {
 		event.Type, event.Text = EventTool, o.secrets.HideString(string(update.Tool.Title))
 		h.send(event)
 	case acp.UpdateToolChange:
+		if update.Tool.Title != "" && !t.tools.knows(update.Tool.ID) { // an agent may skip the announcement
+			t.reply.endMessage()
+		}
 		if event, changed := t.tools.note(update.Tool); changed {
 			h.send(event)
 		}
@@ -62,10 +65,23 @@ func (o *output) update(update *acp.Update) {
 	}
 }
 
-func (o *output) denied(tool acp.ToolCall) {
-	if o.host.enter() {
-		defer o.host.leave()
-		o.host.send(o.current.Load().tools.deny(tool))
+// decided takes a permission request. It may be all that tells of a tool call, or the only place of its true title.
+func (o *output) decided(tool acp.ToolCall, granted bool) {
+	if !o.host.enter() {
+		return
+	}
+	defer o.host.leave()
+	t := o.current.Load()
+	announced := t.tools.knows(tool.ID)
+	if !announced {
+		t.reply.endMessage()
+	}
+	tool.Status = "" // only an update says how a call went
+	switch event, changed := t.tools.note(tool); {
+	case !granted:
+		o.host.send(t.tools.deny(event))
+	case announced && changed:
+		o.host.send(event)
 	}
 }
 

@@ -2,6 +2,7 @@ package seller
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -48,8 +49,8 @@ func (s *Session) ID() string { return s.driven.ID() }
 // otherwise it is an *engine.Error with the receipt's code. If ctx ends, the turn is cancelled and the session goes on.
 //
 // The receipt also has what the gateway and the agent said since the job's last receipt, but only this turn's own
-// requests and reports are evidence for it. After a violation, or a cancel that the agent ignored, the session
-// takes no further prompt.
+// requests and reports are evidence for it. After a violation the session takes no further prompt.
+// If the agent ignores a cancel, the whole job is stopped.
 func (s *Session) Prompt(ctx context.Context, prompt ...acp.Content) (Receipt, error) {
 	r := s.runner
 	r.busy.Lock()
@@ -63,14 +64,19 @@ func (s *Session) Prompt(ctx context.Context, prompt ...acp.Content) (Receipt, e
 		case <-ctx.Done():
 		}
 	}
-	return s.conclude(t)
+	receipt, err := s.conclude(t)
+	if t.Sent && errors.Is(t.bound.Err(), engine.SessionEnded) {
+		// The turn may still be spending, and its requests would pass for those of another session's turn.
+		r.stop(t.bound.Err())
+	}
+	return receipt, err
 }
 
 func (s *Session) options() driver.SessionOptions {
 	j := s.runner.job
 	return driver.SessionOptions{
 		Dir: j.Dir, Resume: s.resume, MCPServers: j.MCPServers, ConfigID: j.ConfigID, AllowCommands: j.AllowCommands, Enforced: j.Enforce,
-		Permissions: j.Permissions, OnPermission: j.OnPermission, OnDenied: s.output.denied, FailOnDenied: j.FailOnDenied,
+		Permissions: j.Permissions, OnPermission: j.OnPermission, OnDecision: s.output.decided, FailOnDenied: j.FailOnDenied,
 		Allows: func(model string) bool { return broker.CheckAllowed(model, j.AllowedModels) == nil },
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"testing"
 
+	"github.com/modelpin/modelpin/acp"
 	"github.com/modelpin/modelpin/engine"
 	"github.com/modelpin/modelpin/internal/testing/expect"
 	"github.com/modelpin/modelpin/internal/testing/scripted"
@@ -144,4 +145,21 @@ func TestASignInUsesTheNamedMethodAndTheModelIsStillChecked(t *testing.T) {
 	equal(t, "with the method", engine.Completed, receipt.Outcome)
 	receipt, _ = run(t.Context(), t, scripted.Script{Auth: "device", Binds: map[string]string{"beta": "alpha"}}, job)
 	equal(t, "on another model", engine.ModelMismatch, receipt.Code)
+}
+
+func TestAnAgentThatIgnoresACancelIsStoppedAndTakesNoOtherPrompt(t *testing.T) {
+	t.Parallel()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	job := onBeta()
+	job.Agent.Command = scripted.Command(scripted.Script{Turn: steps{hello, {Hang: true}}})
+	job.OnUpdate = func(*acp.Update) { cancel() }
+	runner, session := open(t, job)
+	other, err := runner.Open(t.Context())
+	expect.NoError(t, err)
+	first, _ := session.Prompt(ctx, say("Say hello"))
+	second, _ := session.Prompt(t.Context(), say("Say hello"))
+	third, _ := other.Prompt(t.Context(), say("Say hello"))
+	equal(t, "the codes", []engine.Code{engine.Signal, engine.SessionEnded, engine.SessionEnded}, []engine.Code{first.Code, second.Code, third.Code})
+	equal(t, "a later prompt is sent", false, second.PromptSent || third.PromptSent)
 }

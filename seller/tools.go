@@ -85,10 +85,15 @@ func (l *toolLog) noteDetails(call *toolCall, update acp.ToolCall) {
 	}
 }
 
-// deny notes a tool call that was not allowed to run.
-func (l *toolLog) deny(tool acp.ToolCall) Event {
-	tool.Status = "" // a denied call changes no file, whatever the request says
-	event, _ := l.note(tool)
+// knows reports whether the call with this id has been noted.
+func (l *toolLog) knows(id string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.calls[id] != nil
+}
+
+// deny notes that the call which event describes was not allowed to run.
+func (l *toolLog) deny(event Event) Event {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.denied.add(cmp.Or(event.Text, event.Tool.Kind, "a tool"), maxDeniedTools)

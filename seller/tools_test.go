@@ -116,3 +116,28 @@ func TestOrdinaryWordsStayInAReplyAndAMaskedKeyIsOwnedUpTo(t *testing.T) {
 		equal(t, "text_masked", want == "[redacted]", receipt.TextMasked)
 	}
 }
+
+func TestAToolCallThatIsDescribedOnlyInItsPermissionRequestIsFollowedToo(t *testing.T) {
+	ended := func(details string) scripted.Step {
+		return scripted.Step{Update: `{"sessionUpdate":"tool_call_update","toolCallId":"t1","status":"completed"` + details + "}"}
+	}
+	announced := scripted.Step{Update: `{"sessionUpdate":"tool_call","toolCallId":"t1","title":"Shell"}`}
+	asks := scripted.Step{Call: "session/request_permission"}
+	for name, call := range map[string]steps{
+		"never announced, as by Gemini CLI":      {asks, ended(`,"title":"A tool","kind":"read"`)},
+		"announced by its name, as by Qwen Code": {announced, asks, ended("")},
+		"neither announced nor asked for":        {ended(`,"title":"A tool","kind":"read"`)},
+	} {
+		var last seller.Event
+		job := onBeta()
+		job.OnEvent = func(event seller.Event) {
+			if event.Tool != nil {
+				last = event
+			}
+		}
+		turn := append(append(steps{{Say: "Let me look."}}, call...), scripted.Step{Say: "Fixed."})
+		receipt, _ := run(t.Context(), t, scripted.Script{Turn: turn}, job)
+		equal(t, name, []string{"A tool", "completed", "Fixed."}, []string{last.Text, last.Status, receipt.FinalText})
+		equal(t, name+": the count", 1, receipt.ToolCalls)
+	}
+}

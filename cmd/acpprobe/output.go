@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/spf13/pflag"
@@ -76,17 +77,22 @@ func (o *outputFile) Close() error {
 
 // refuseOverwrites keeps a file that is written from being one that another flag names.
 func refuseOverwrites(flags *pflag.FlagSet) error {
-	path := func(name string) string {
+	paths := func(name string) []string {
 		if !flags.Changed(name) {
-			return ""
+			return nil
 		}
-		return flags.Lookup(name).Value.String()
+		if list, err := flags.GetStringArray(name); err == nil {
+			return list
+		}
+		return []string{flags.Lookup(name).Value.String()}
 	}
-	files := []string{"output", "record", "replay", "prompt-file", "mcp-config", "catalog", "offer", "award", "claim", "sign-key"}
+	files := []string{"output", "record", "replay", "prompt-file", "attach", "profile", "mcp-config", "catalog", "offer", "award", "claim", "sign-key"}
 	for i, written := range files[:2] {
-		for _, other := range files[i+1:] {
-			if sameFile(path(written), path(other)) {
-				return fmt.Errorf("--%s would overwrite the file of --%s", written, other)
+		for _, path := range paths(written) {
+			for _, other := range files[i+1:] {
+				if slices.ContainsFunc(paths(other), func(read string) bool { return sameFile(path, read) }) {
+					return fmt.Errorf("--%s would overwrite the file of --%s", written, other)
+				}
 			}
 		}
 	}

@@ -87,11 +87,18 @@ func (n *Narrator) End() {
 	n.tools = nil
 }
 
-// toolTitle adds the tool's file to a title that does not name it.
+// toolTitle completes a title that lacks the tool's file, or is nothing but that file.
 func toolTitle(event seller.Event) string {
-	title := cmp.Or(event.Text, event.Tool.Kind, "a tool")
-	if paths := event.Tool.Paths; len(paths) == 1 && !strings.Contains(title, paths[0][strings.LastIndexAny(paths[0], `/\`)+1:]) {
-		title += " " + paths[0]
+	tool := event.Tool
+	title := cmp.Or(event.Text, tool.Kind, "a tool")
+	if len(tool.Paths) != 1 || tool.Kind == "execute" { // a command's path is only where it runs
+		return title
+	}
+	switch path := tool.Paths[0]; {
+	case !strings.Contains(title, path[strings.LastIndexAny(path, `/\`)+1:]):
+		return title + " " + path
+	case strings.HasSuffix(path, title):
+		return strings.TrimSpace(tool.Kind + " " + title)
 	}
 	return title
 }
