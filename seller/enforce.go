@@ -80,7 +80,7 @@ func (r *Runner) serveGateway(listener net.Listener) {
 	route := r.request.Gateway
 	r.gateway = gateway.Serve(listener, gateway.Config{
 		Token: route.Token, Provider: route.Provider, Permitted: r.permitted(), Limits: r.limits(),
-		Env: append(os.Environ(), r.job.Env...), Logger: r.logger, OnStop: r.stopForGateway,
+		Env: append(os.Environ(), r.job.Env...), Logger: r.logger, OnStop: r.stopForGateway, OnServed: r.switches.OnServed,
 		OnRetry: func(failure string) { r.host.event(Event{Type: EventRetry, Text: failure}) },
 	})
 	r.outside = r.gateway.Watch()

@@ -22,6 +22,9 @@ func amountOf(usd float64) Amount {
 	return max(Amount(math.Round(usd*float64(dollar))), 1)
 }
 
+// Dollars returns the Amount of so many US dollars, or of a million if they are more.
+func Dollars(usd float64) Amount { return amountOf(min(usd, maxUSD)) }
+
 // USD returns a in US dollars.
 func (a Amount) USD() float64 { return float64(a) / float64(dollar) }
 

@@ -54,7 +54,9 @@ func (x *exchange) note(p part) error {
 		x.fail(reported("its response reports an error", 0, p.err.text, x.secrets))
 	case a.whole() && !x.failed && !x.arrival.served:
 		x.gateway.tally.noteAnswer()
-		x.arrival.serve(x.own)
+		if x.arrival.serve(x.own); x.own && x.gateway.config.OnServed != nil {
+			x.gateway.config.OnServed()
+		}
 	}
 	if a.closed {
 		x.pay()

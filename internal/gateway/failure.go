@@ -126,6 +126,14 @@ func reasonOf(status int, text []byte) engine.Reason {
 	return cmp.Or(byStatus, engine.ReasonBadResponse)
 }
 
+// ReasonIn returns the reason that an agent's own account of a failure shows, for a job that had no gateway. It may show none.
+func ReasonIn(message string) engine.Reason {
+	if reason := reasonOf(0, []byte(message)); reason != engine.ReasonBadResponse {
+		return reason
+	}
+	return ""
+}
+
 // reported returns the failure that a provider tells of in text. The status is zero if the response's was 200.
 // The clause gains the provider's own message, on one line and without the secrets.
 func reported(clause string, status int, text []byte, secrets *secret.Set) failure {

@@ -35,6 +35,8 @@ type Config struct {
 	OnStop func(error)
 	// OnRetry is called when a request for the job's model follows one that failed, with the cause of that failure.
 	OnRetry func(failure string)
+	// OnServed is called when a request for the job's model has its whole answer.
+	OnServed func()
 }
 
 // Limits are what a job may spend.

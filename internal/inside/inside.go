@@ -27,6 +27,8 @@ type Switches struct {
 	Start func(args []string, dir string, env []string) (Process, error)
 	// Reword rewrites each message for its reader. A command names its flag where the library names a field.
 	Reword func(message string) string
+	// OnServed is called each time that the gateway has passed on a whole answer from the job's model. It must not block.
+	OnServed func()
 }
 
 // StartAgent starts an agent as the switches say.

@@ -105,7 +105,7 @@ func TestAPreferredAgentComesFirstAndKeepsItsSettings(t *testing.T) {
 	}{
 		{"codex", nil, []node.Agent{codex, claude}},
 		{"codex", []string{"own"}, []node.Agent{{Name: "codex", Models: codex.Models, Command: []string{"own"}}, claude}},
-		{"cursor", []string{"own"}, []node.Agent{{Name: "cursor", Profile: "generic", Command: []string{"own"}}, claude, codex}},
+		{"house", []string{"own"}, []node.Agent{{Name: "house", Profile: "generic", Command: []string{"own"}}, claude, codex}},
 	} {
 		config := node.Config{Agents: []node.Agent{claude, codex}}
 		config.Prefer(test.name, test.command)
