@@ -15,10 +15,13 @@ import (
 func Verdict(r seller.Receipt) string {
 	if r.Outcome != engine.Completed {
 		verdict := fmt.Sprintf("%s (%s): %s", r.Outcome, term.Line(string(r.Code)), r.Message)
-		if r.PromptSent && r.Spend.Prices != "" {
-			verdict += "; spent " + Spend(r.Spend)
+		switch {
+		case !r.PromptSent || r.Spend.Prices == "":
+			return verdict
+		case strings.Contains(verdict, "\n"): // it ends with the agent's own output
+			return verdict + "\nspent " + Spend(r.Spend)
 		}
-		return verdict
+		return verdict + "; spent " + Spend(r.Spend)
 	}
 	head := "completed on " + cmp.Or(r.Bound.Model, r.Requested.Model, "the agent's own model")
 	if r.Bound.Effort != "" {
@@ -48,7 +51,7 @@ func Verdict(r seller.Receipt) string {
 		}
 	}
 	if len(blocked) > 0 {
-		facts = append(facts, "the sandbox blocked "+firstFew(blocked)+" (see --allow-host)")
+		facts = append(facts, "the sandbox blocked "+firstFew(blocked)+" (if the task needs a host, see --allow-host)")
 	}
 	if r.TextMasked {
 		facts = append(facts, "a key in the reply was masked")
