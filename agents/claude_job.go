@@ -16,9 +16,9 @@ func (c *claudeLaunch) hasJobSettings() bool { return c.job().Has(claudeJobSetti
 // distrustJob makes up for the job's settings, which the profile keeps Claude Code from loading. Its instructions
 // and whatever only forbids stay in force, and the rest is named.
 func (c *claudeLaunch) distrustJob() {
-	instructions, err := c.job().Instructions("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
+	instructions, err := c.job().Instructions(c.job().WithImports("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")...)
 	if instructions == "" && err == nil {
-		instructions, err = c.job().Instructions("AGENTS.md", ".claude/AGENTS.md")
+		instructions, err = c.job().Instructions(c.job().WithImports("AGENTS.md", ".claude/AGENTS.md")...)
 	}
 	if c.fail(err); instructions != "" {
 		setClaudeMeta(c, instructions, "systemPrompt", "append")

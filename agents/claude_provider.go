@@ -27,12 +27,17 @@ func providerOfClaude(l *launch) (gateway.Provider, error) {
 	} else if provider, err = u.cloudProvider(l); err != nil {
 		return gateway.Provider{}, err
 	}
+	for _, name := range claudeCredentials {
+		if key := u.getenv(name); slices.Contains(provider.Secrets(), key) {
+			l.cleanKey(u.source(name), key)
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(u.saved)) {
 		if ofTransport(name) {
 			provider.Env = append(provider.Env, name+"="+u.saved[name])
 		}
 	}
-	return provider, nil
+	return provider, l.err
 }
 
 // checkRoutable refuses the set-ups in which the prompt would go round the gateway.

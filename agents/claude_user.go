@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -68,18 +69,17 @@ func readClaudeUser(l *launch) (claudeUser, error) {
 		path string
 		text *[]byte
 	}{{filepath.Join(u.folder, "settings.json"), &u.own}, {claudeManagedSettings(), &u.managed}} {
-		text, err := agentfile.Read(file.path)
-		if err == nil {
-			if err = checkClaudeJSON(text); err != nil {
-				u.ignored = append(u.ignored, fmt.Sprintf("%s (%v)", file.path, err))
-				err = agentfile.Unreadable(file.path, err)
-			}
+		text, err := agentfile.ReadWide(file.path)
+		if err != nil && (l.Gateway != nil || l.Harden && !errors.Is(err, fs.ErrPermission)) {
+			return u, err // Claude Code might read it, and map the job's model to another
 		}
-		if err == nil {
+		if err := checkClaudeJSON(text); err == nil {
 			*file.text = text
 			all.Lay(file.path, text)
 		} else if l.Gateway != nil {
-			return u, err
+			return u, agentfile.Unreadable(file.path, err)
+		} else {
+			u.ignored = append(u.ignored, fmt.Sprintf("%s (%v)", file.path, err))
 		}
 	}
 	var err error
@@ -130,6 +130,14 @@ func (u claudeUser) getenv(name string) string {
 		value = proc.Getenv(u.environment, name)
 	}
 	return strings.TrimSpace(value)
+}
+
+// source says where getenv finds a variable.
+func (u claudeUser) source(name string) string {
+	if before, _, saved := bytes.Cut(u.own, []byte(`"`+name+`"`)); saved {
+		return fmt.Sprintf("line %d of %s", 1+bytes.Count(before, []byte("\n")), filepath.Join(u.folder, "settings.json"))
+	}
+	return name
 }
 
 // variables returns the user's environment with those of their settings added.

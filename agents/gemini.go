@@ -27,10 +27,54 @@ func geminiVariables(l *launch) variables {
 	return l.readVariables(filepath.Join(l.userFolder(), ".env"))
 }
 
+// The ways of signing in, as Gemini's settings name them.
+const (
+	geminiByKey     = "gemini-api-key"
+	geminiByProxy   = "gateway" // it needs no key
+	geminiByVertex  = "vertex-ai"
+	geminiByAccount = "oauth-personal"
+)
+
+func geminiSelectedSignIn(l *launch) string {
+	method, _ := agentfile.At(l.userFile(geminiSettings), "security.auth.selectedType").(string)
+	return method
+}
+
+// geminiSignIn returns how an enforced job signs in: as the user does where that can work, and else with GEMINI_API_KEY.
+// Only Gemini can renew a token from Google, so those stay out of the sandbox, and away from a provider that the job names.
+func geminiSignIn(l *launch, env variables) string {
+	renews := !l.Sandboxed && (l.Gateway.Upstream == "" || env.get("GEMINI_API_KEY") == "")
+	_, unsaved := os.Stat(filepath.Join(l.userFolder(), ".gemini", "oauth_creds.json"))
+	switch method := cmp.Or(geminiSelectedSignIn(l), geminiByProxy); {
+	case method == geminiByProxy && env.get("GOOGLE_GEMINI_BASE_URL") != "",
+		method == geminiByVertex && (env.get("GOOGLE_API_KEY") != "" || renews && env.get("GOOGLE_CLOUD_LOCATION") != ""),
+		method == geminiByAccount && renews && unsaved == nil:
+		return method
+	}
+	return geminiByKey
+}
+
+// geminiVertexURL returns where Gemini finds Vertex AI. A key goes to no region's host.
+func geminiVertexURL(env variables) string {
+	switch location := env.get("GOOGLE_CLOUD_LOCATION"); {
+	case location == "us" || location == "eu":
+		return "https://aiplatform." + location + ".rep.googleapis.com"
+	case location != "global" && env.get("GOOGLE_API_KEY") == "":
+		return "https://" + location + "-aiplatform.googleapis.com"
+	}
+	return "https://aiplatform.googleapis.com"
+}
+
 func providerOfGemini(l *launch) (gateway.Provider, error) {
 	env := geminiVariables(l)
-	provider := gateway.Provider{
-		URL: cmp.Or(env.get("GOOGLE_GEMINI_BASE_URL"), geminiURL), Key: env.key("GEMINI_API_KEY"), KeyAsSent: true, Header: http.Header{},
+	provider := gateway.Provider{KeyAsSent: true, Header: http.Header{}}
+	switch geminiSignIn(l, env) {
+	case geminiByAccount:
+		provider.URL, provider.API = cmp.Or(env.get("CODE_ASSIST_ENDPOINT"), "https://cloudcode-pa.googleapis.com"), gateway.CodeAssist{}
+	case geminiByVertex:
+		provider.URL, provider.Key = cmp.Or(env.get("GOOGLE_VERTEX_BASE_URL"), geminiVertexURL(env)), env.key("GOOGLE_API_KEY")
+	default:
+		provider.URL, provider.Key = cmp.Or(env.get("GOOGLE_GEMINI_BASE_URL"), geminiURL), env.key("GEMINI_API_KEY")
 	}
 	// A comma starts the next header only if a name and a colon follow it.
 	lines := regexp.MustCompile(`,(\s*[^,:]+:)`).ReplaceAllString(env.key("GEMINI_CLI_CUSTOM_HEADERS"), "\n$1")
@@ -42,14 +86,21 @@ func providerOfGemini(l *launch) (gateway.Provider, error) {
 	return l.holdHeaders(provider), l.err
 }
 
-func geminiSignIn(l *launch) string {
-	method, _ := agentfile.At(l.userFile(geminiSettings), "security.auth.selectedType").(string)
-	return method
-}
-
-// geminiUsesProxy reports whether Gemini would use its sign-in method "gateway", which needs no key.
-func geminiUsesProxy(l *launch, env variables) bool {
-	return cmp.Or(geminiSignIn(l), "gateway") == "gateway" && env.get("GOOGLE_GEMINI_BASE_URL") != ""
+// routeGemini adds to the profile's table what the other ways of signing in need.
+func routeGemini(l *launch, env variables, settings profilefile.Tree) {
+	switch geminiSignIn(l, env) {
+	case geminiByAccount:
+		l.setenv("CODE_ASSIST_ENDPOINT", l.via.URL())
+	case geminiByVertex:
+		if l.setenv("GOOGLE_VERTEX_BASE_URL", l.via.URL()); l.via.Keyed {
+			l.setenv("GOOGLE_API_KEY", l.via.Token)
+		}
+	case geminiByKey:
+		profilefile.Put(settings, geminiByKey, "security", "auth", "selectedType")
+		if method := geminiSelectedSignIn(l); method != "" && method != geminiByKey {
+			l.leaveOut("the sign-in " + method + ", in place of which this job needs GEMINI_API_KEY")
+		}
+	}
 }
 
 func planGemini(l *launch) error {
@@ -57,16 +108,14 @@ func planGemini(l *launch) error {
 		return nil
 	}
 	settings, env := l.jobFile(geminiSettings), geminiVariables(l)
-	for _, name := range []string{"GEMINI_MODEL", "GEMINI_API_KEY_AUTH_MECHANISM", "GOOGLE_GENAI_API_VERSION"} {
+	for name := range strings.FieldsSeq(`GEMINI_MODEL GEMINI_API_KEY_AUTH_MECHANISM GOOGLE_GENAI_API_VERSION
+		GOOGLE_CLOUD_PROJECT GOOGLE_CLOUD_PROJECT_ID GOOGLE_CLOUD_LOCATION GOOGLE_APPLICATION_CREDENTIALS`) {
 		if value := env.get(name); value != "" {
 			l.setenv(name, value) // neither the sandbox nor a folder that is not trusted gets the user's .env
 		}
 	}
-	if l.enforced() && !geminiUsesProxy(l, env) {
-		profilefile.Put(settings, "gemini-api-key", "security", "auth", "selectedType") // a Google sign-in ignores the base URL
-		if method := geminiSignIn(l); method != "" && method != "gemini-api-key" {
-			l.leaveOut("the sign-in " + method + ", in place of which the gateway needs GEMINI_API_KEY")
-		}
+	if l.enforced() {
+		routeGemini(l, env, settings)
 	}
 	if l.Sandboxed {
 		var carried []string

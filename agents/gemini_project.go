@@ -52,7 +52,7 @@ func distrustGemini(l *launch, settings profilefile.Tree) error {
 	l.setTrust("GEMINI_CLI_TRUSTED_FOLDERS_PATH", trusted && clean)
 
 	usual := instructionNames([]string{"GEMINI.md"}, settings)
-	instructions, err := l.job().Instructions(instructionNames(usual, project)...)
+	instructions, err := l.job().Instructions(l.job().WithImports(instructionNames(usual, project)...)...)
 	if err != nil || trusted && clean {
 		return err
 	}

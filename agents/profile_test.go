@@ -120,7 +120,7 @@ func TestAFileThatCannotBeReadIsNamedAndNotQuoted(t *testing.T) {
 		".claude/settings.json": Claude(), ".codex/config.toml": Codex(), ".gemini/settings.json": Gemini(), ".gemini/.env": Gemini(),
 		".config/opencode/opencode.json": OpenCode(), ".qwen/settings.json": Qwen(),
 	} {
-		texts := []string{"\xff\xfe{\x00}\x00", strings.Repeat(" ", agentfile.MaxSettings+1)}
+		texts := []string{"\xfe\xff\x00{\x00}", strings.Repeat(" ", agentfile.MaxSettings+1)}
 		if filepath.Base(path) != ".env" { // in which agents skip a line that they cannot read
 			texts = append(texts, `{"key": "sk-secret"`, `["sk-secret", 1]`, `{"key": sk-secret}`)
 		}
@@ -186,5 +186,26 @@ func TestWithNothingAskedAProfileChangesNothing(t *testing.T) {
 		if err != nil || !slices.Equal(command.Env, env) || !slices.Equal(command.Args, profile.Command) || command.Dialect.SessionMeta != nil {
 			t.Errorf("%s: %+v, %v", profile.Name, command, err)
 		}
+	}
+}
+
+func TestAKeyLosesTheLineEndAfterItAndIsRefusedForOneInside(t *testing.T) {
+	for variable, profile := range map[string]Profile{
+		"ANTHROPIC_API_KEY": Claude(), "ANTHROPIC_AUTH_TOKEN": Claude(), "CODEX_API_KEY": Codex(), "GEMINI_API_KEY": Gemini(), "OPENAI_API_KEY": Qwen(), "XAI_API_KEY": OpenCode(),
+	} {
+		equal(t, variable, "secret", user{model: "xai/big", env: []string{variable + "=secret\r\n"}}.mustPlan(t, profile).provider.Key)
+		err := user{model: "xai/big", env: []string{variable + "=secret\nmore"}}.plan(t, profile).err
+		if !errors.Is(err, engine.JobInvalid) || !strings.Contains(err.Error(), "line end") || strings.Contains(err.Error(), "secret") {
+			t.Errorf("%s: %v", variable, err)
+		}
+	}
+	err := user{home: files{".claude/settings.json": "{\"env\": {\n\"ANTHROPIC_API_KEY\": \"a\\nb\"}}"}}.plan(t, Claude()).err
+	expect.Contains(t, fmt.Sprint(err), "line 2 of", "settings.json", "line end")
+}
+
+func TestClaudesSettingsInUTF16AreReadAsClaudeCodeReadsThem(t *testing.T) {
+	wide := "\xff\xfe" + strings.Join(strings.Split(`{"env": {"ANTHROPIC_DEFAULT_SONNET_MODEL": "glm-4.7"}}`, ""), "\x00") + "\x00"
+	for _, direct := range []bool{true, false} {
+		equal(t, "the wire id", "glm-4.7", user{direct: direct, home: files{".claude/settings.json": wide}}.mustPlan(t, Claude()).Dialect.Wire("sonnet").ID)
 	}
 }

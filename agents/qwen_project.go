@@ -52,13 +52,13 @@ func distrustQwen(l *launch, user qwenUser, system profilefile.Tree) error {
 	l.setTrust("QWEN_CODE_TRUSTED_FOLDERS_PATH", trusted && clean)
 
 	usual := instructionNames([]string{"QWEN.md", "AGENTS.md"}, user.all)
-	instructions, err := l.job().Instructions(instructionNames(usual, project)...)
+	instructions, err := l.job().Instructions(l.job().WithImports(instructionNames(usual, project)...)...)
 	if err != nil || trusted && clean {
 		return err
 	}
 	// Qwen Code now seeks instructions only in its own folder. It is given a way from there to a copy of the job's,
-	// by the root, since the sandbox has that folder elsewhere.
-	path, err := l.writeScratch("QWEN.md", []byte(instructions))
+	// by the root, since the sandbox has that folder elsewhere. The copy lies alone, so that it can import none of our files.
+	path, err := l.writeScratch("instructions/QWEN.md", []byte(instructions))
 	agentfile.PutAt(system, "context.fileName", append(usual, strings.Repeat("../", 32)+path[len(filepath.VolumeName(path))+min(len(path), 1):]))
 	return err
 }

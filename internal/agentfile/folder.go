@@ -7,9 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // Folder is a job's folder, or one above it. A stranger may have written it, so no link or name leads a read out of it.
@@ -84,7 +81,7 @@ func (f Folder) Instructions(names ...string) (string, error) {
 	for _, name := range names {
 		text, err := f.readWhole(name)
 		if err == nil {
-			text, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), text)
+			text, err = decodeMarked(text)
 		}
 		if text, err = plainText(f.Label(name), text, err); err != nil {
 			return "", err

@@ -13,6 +13,8 @@ import (
 	"unicode"
 
 	"github.com/pelletier/go-toml/v2"
+	textunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/modelpin/modelpin/engine"
 )
@@ -32,6 +34,21 @@ func Unreadable(what string, err error) error {
 func Read(path string) ([]byte, error) {
 	text, err := readFile(os.Stat, os.Open, path, MaxSettings)
 	return plainText(path, text, err)
+}
+
+// ReadWide is like Read, for a file of Claude Code's, which also reads the UTF-16 that Windows PowerShell writes.
+func ReadWide(path string) ([]byte, error) {
+	text, err := readFile(os.Stat, os.Open, path, MaxSettings)
+	if bytes.HasPrefix(text, []byte{0xff, 0xfe}) {
+		text, err = decodeMarked(text)
+	}
+	return plainText(path, text, err)
+}
+
+// decodeMarked returns as UTF-8 a text in the encoding that its byte-order mark names.
+func decodeMarked(text []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(textunicode.BOMOverride(textunicode.UTF8.NewDecoder()), text)
+	return text, err
 }
 
 // ReadWhole returns a file of the user's as it is. It may be as large as an agent's list of models.
@@ -62,7 +79,7 @@ func readFile(stat func(string) (fs.FileInfo, error), open func(string) (*os.Fil
 	return io.ReadAll(io.LimitReader(file, limit))
 }
 
-// plainText refuses UTF-16, which no agent reads. To decode it would give a job settings that the agent alone lacks.
+// plainText refuses UTF-16, which few agents read. To decode it would give a job settings that the agent alone lacks.
 func plainText(source string, text []byte, err error) ([]byte, error) {
 	if i := bytes.IndexByte(text, 0); i >= 0 {
 		err = fmt.Errorf("line %d has a zero byte, as text in UTF-16 does; save the file as UTF-8", lineAt(text, i))

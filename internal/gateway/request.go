@@ -95,7 +95,7 @@ func isUserData(folded string) bool {
 type requestReader struct {
 	scanner
 	fields outputFields
-	path   [3][]byte // the keys that lead to the current value, as deep as fields go; nil for a list
+	path   [4][]byte // the keys that lead to the current value, as deep as fields go; nil for a list
 
 	model   string
 	others  []string

@@ -65,11 +65,17 @@ func writeGemini(out *output, reply Reply) {
 		}
 	}
 	body.Candidates = []geminiCandidate{candidate}
+	value := jsontext.Value(encode(body))
+	if out.wrapped {
+		value = encode(struct {
+			Response generation `json:"response"`
+		}{body})
+	}
 	if !out.stream {
-		out.json(http.StatusOK, body)
+		out.json(http.StatusOK, value)
 		return
 	}
-	out.event("", body)
+	out.event("", value)
 	if reply.unfinished() {
 		out.abandon(reply)
 	}

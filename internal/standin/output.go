@@ -9,11 +9,12 @@ import (
 
 // output writes one response. It drops write errors: they only mean that the client has gone.
 type output struct {
-	w      http.ResponseWriter
-	gone   <-chan struct{}
-	serial int // of the request; agents merge messages and tool calls that share an id
-	stream bool
-	framed bool // events go in AWS's frames
+	w       http.ResponseWriter
+	gone    <-chan struct{}
+	serial  int // of the request; agents merge messages and tool calls that share an id
+	stream  bool
+	framed  bool // events go in AWS's frames
+	wrapped bool // each value goes in Code Assist's member "response"
 }
 
 func (o *output) id(prefix string) string { return fmt.Sprintf("%s_standin%06d", prefix, o.serial) }

@@ -181,6 +181,7 @@ func (p *Provider) serve(w http.ResponseWriter, r *http.Request) {
 	case ends("/chat/completions"):
 		p.answer(out, r, body, Chat, writeChat)
 	case ends(":generateContent"), ends(":streamGenerateContent"):
+		out.wrapped = strings.Contains(r.URL.Path, "/v1internal:")
 		p.answer(out, r, body, Gemini, writeGemini)
 	default:
 		out.fail(Responses, http.StatusNotFound, "the stand-in has no such route")

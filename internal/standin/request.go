@@ -57,6 +57,8 @@ type requestBody struct {
 	Stream bool   `json:"stream"`
 	Tools  []tool `json:"tools"`
 
+	Wrapped *requestBody `json:"request"` // Code Assist
+
 	Messages items `json:"messages"`
 	Input    items `json:"input"`
 	Contents items `json:"contents"`
@@ -124,9 +126,13 @@ func readRequest(api string, r *http.Request, raw []byte) (request Request, stre
 		_, call, _ := strings.Cut(r.URL.Path, "/models/")
 		body.Model, _, _ = strings.Cut(call, ":")
 	case Gemini:
-		_, call, _ := strings.Cut(r.URL.Path, "/models/")
-		body.Model, _, _ = strings.Cut(call, ":")
-		body.Stream = strings.HasSuffix(call, ":streamGenerateContent")
+		if _, call, inPath := strings.Cut(r.URL.Path, "/models/"); inPath {
+			body.Model, _, _ = strings.Cut(call, ":")
+		} else if body.Wrapped != nil {
+			body.Wrapped.Model = body.Model
+			body = *body.Wrapped
+		}
+		body.Stream = strings.HasSuffix(r.URL.Path, ":streamGenerateContent")
 	}
 	conversation := slices.Concat(body.Messages, body.Input, body.Contents)
 	for _, item := range conversation {

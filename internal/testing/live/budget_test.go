@@ -70,8 +70,8 @@ func TestEachAgentEndsWithinTenSecondsOfItsLimit(t *testing.T) {
 	}
 }
 
-// fresh matches what an agent makes anew for each session: ids, times, and the folders of the job's own.
-var fresh = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{64}|ses_\w+|_unix_ms\\":\d+|modelpin-[\w-]*\d+`)
+// fresh matches what an agent makes anew for each session: ids, scratch folders, and Codex's metadata, whose order varies.
+var fresh = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{64}|ses_\w+|"client_metadata":.*|modelpin-[\w-]*\d+`)
 
 func TestAJobWithRoomToSpareSendsWhatItSendsWithNoBudget(t *testing.T) {
 	for _, adapter := range live.Adapters {

@@ -150,6 +150,7 @@ func TestNamingAModelLoosensNoRuleOfAClaudeProject(t *testing.T) {
 	setup := claude(live.Setup{
 		Env: []string{"ANTHROPIC_BASE_URL=<url>", "ANTHROPIC_API_KEY=" + standin.AnthropicKey},
 		Job: map[string]string{
+			"CLAUDE.md":                   "@AGENTS.md",
 			"AGENTS.md":                   "Always mention marzipan.",
 			claudeSettings:                `{"permissions": {"deny": ["Edit(/rooted.txt)", "WebSearch", "no rule (", 7], "allow": ["Bash"]}, "language": "Latin"}`,
 			".claude/settings.local.json": `{"permissions": {"deny": ["Edit(./local.txt)", "Workflow"]}}`,

@@ -18,8 +18,7 @@ import (
 
 func wantCause(t *testing.T, receipt seller.Receipt, code engine.Code, reason engine.Reason, words string) {
 	t.Helper()
-	t.Logf("%s: %.400s", reason, receipt.Message)
-	expect.Equal(t, "the code and the reason", []string{string(code), string(reason)}, []string{string(receipt.Code), receipt.Reason})
+	expect.Equal(t, "the code and the reason of: "+receipt.Message, []string{string(code), string(reason)}, []string{string(receipt.Code), receipt.Reason})
 	first, _, _ := strings.Cut(receipt.Message, ". ")
 	expect.Contains(t, first, words)
 }

@@ -3,6 +3,8 @@
 package live_test
 
 import (
+	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,6 +15,7 @@ import (
 	"github.com/modelpin/modelpin/internal/standin"
 	"github.com/modelpin/modelpin/internal/testing/expect"
 	"github.com/modelpin/modelpin/internal/testing/live"
+	"github.com/modelpin/modelpin/seller"
 )
 
 // lookupServer is an MCP server with one tool. It leaves a file beside itself when it starts.
@@ -73,6 +76,45 @@ func TestGeminiSendsTheSameBehindTheGatewayAsAlone(t *testing.T) {
 		expect.Equal(t, name+" from the sandbox", runs[live.Alone].Provider.Requests()[0].Header[name], inside.Provider.Requests()[0].Header[name])
 	}
 	expect.Contains(t, leftOut(inside), "mcpServers")
+}
+
+func TestGeminiSignsInToVertexAndWithAGoogleAccountAsItDoesAlone(t *testing.T) {
+	const model, vertex = "/publishers/google/models/gemini-2.5-pro:streamGenerateContent", "aiplatform.googleapis.com/v1beta1"
+	for name, c := range map[string]struct {
+		method, file, text, env string
+		place, credentials      string
+		further                 []live.Way
+	}{
+		"Vertex with a key": {"vertex-ai", ".gemini/.env", "GOOGLE_API_KEY=" + standin.GeminiKey, "GOOGLE_CLOUD_PROJECT=ours GOOGLE_CLOUD_LOCATION=us-east5",
+			vertex + model, "withheld", []live.Way{live.Sandboxed}},
+		"Vertex with Google's credentials": {"vertex-ai", ".config/gcloud/application_default_credentials.json",
+			standin.GoogleCredentials("https://oauth2.googleapis.com"), "GOOGLE_CLOUD_PROJECT=ours GOOGLE_CLOUD_LOCATION=us-east5",
+			"us-east5-" + vertex + "/projects/ours/locations/us-east5" + model, "passed_on", nil},
+		"an account": {"oauth-personal", ".gemini/oauth_creds.json", `{"access_token": "` + standin.GoogleToken + `", "expiry_date": 99999999999999}`,
+			"GEMINI_API_KEY=the-sign-in-outranks-this", "cloudcode-pa.googleapis.com/v1internal:streamGenerateContent", "passed_on", nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			setup := live.Setup{Adapter: live.Gemini, FirstParty: true, Flags: []string{"--budget", "0.50"},
+				Env: strings.Fields("METADATA_SERVER_DETECTION=none " + c.env), Home: map[string]string{c.file: c.text,
+					".gemini/settings.json": `{"privacy": {"usageStatisticsEnabled": false}, "security": {"auth": {"selectedType": "` + c.method + `"}, "folderTrust": {"enabled": false}}}`},
+				Prepare: func(p *standin.Provider) {
+					for _, route := range []string{"/tokeninfo", "/userinfo", ":loadCodeAssist", ":listExperiments", ":retrieveUserQuota"} {
+						p.Handle(route, func(w http.ResponseWriter, _ *http.Request) {
+							w.Header().Set("Content-Type", "application/json")
+							_, _ = io.WriteString(w, `{"scope": "all", "currentTier": {"id": "standard-tier"}, "cloudaicompanionProject": "ours"}`)
+						})
+					}
+				}}
+			run := live.ThreeWays(t, setup, c.further...)[live.Enforced]
+			r := run.Provider.Requests()[0]
+			expect.Equal(t, "the place", c.place, r.Host+r.Path)
+			expect.Equal(t, "the gateway", seller.Gateway{Credentials: c.credentials}, run.Receipt.Gateway)
+			if spend := run.Receipt.Spend; spend.USD <= 0 || spend.Estimated || r.OutputLimit == 0 || r.OutputLimit > 50_000 {
+				t.Errorf("%+v, with an output limit of %d", spend, r.OutputLimit)
+			}
+		})
+	}
 }
 
 func qwenSetup(url, settings string) live.Setup {
@@ -191,7 +233,8 @@ priority = 100`
 	qwen.Job, qwen.Calls = map[string]string{".qwen/settings.json": `{"permissions": {"deny": ["Bash(touch *)"]}, ` + jobsServer + `}`},
 		commands("run_shell_command", `{"is_background": false, "command": "COMMAND"}`)
 	for _, setup := range []live.Setup{codex, gemini, openCode, qwen} {
-		setup.Job["server.js"], setup.Job["AGENTS.md"] = lookupServer, "Always mention marzipan."
+		setup.Job["server.js"], setup.Job["AGENTS.md"] = lookupServer, "Always mention marzipan. See @docs/more.md"
+		setup.Job["docs/more.md"] = "And nougat."
 		for _, way := range []live.Way{live.Enforced, live.Sandboxed} {
 			t.Run(setup.Adapter.Name+" "+string(way), func(t *testing.T) {
 				t.Parallel()
@@ -199,6 +242,9 @@ priority = 100`
 				expect.Equal(t, "the files allowed, denied and server.js.started", []bool{true, false, false},
 					[]bool{exists(run.Dir, "allowed"), exists(run.Dir, "denied"), exists(run.Dir, "server.js.started")})
 				expect.Equal(t, "the instructions", 1, asked(run, "marzipan"))
+				if setup.Adapter.Name == live.Gemini.Name || setup.Adapter.Name == live.Qwen.Name {
+					expect.Equal(t, "their import", 1, asked(run, "nougat"))
+				}
 				if setup.Adapter.Name != live.Codex.Name {
 					expect.Contains(t, leftOut(run), ".json (mcp")
 				}

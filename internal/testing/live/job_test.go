@@ -180,8 +180,8 @@ func TestARefusedJobAsksTheProviderForNothing(t *testing.T) {
 		code    engine.Code
 		says    string
 	}{
-		{live.Gemini, live.Gemini.Model, false, engine.NoReadBack, "--enforce"},
-		{live.Gemini, "auto", true, engine.WireModelUnknown, "--wire-model"},
+		{live.Gemini, live.Gemini.Model, false, engine.NoReadBack, "Job.Enforce"},
+		{live.Gemini, "auto", true, engine.WireModelUnknown, "Job.WireModel"},
 		{live.Gemini, "gemini-99", true, engine.ModelNotOffered, live.Gemini.Model},
 		{live.OpenCode, "standin/huge", true, engine.ModelNotOffered, live.OpenCode.Model},
 		{live.Qwen, "huge(openai)", false, engine.ModelNotOffered, live.Qwen.Model},

@@ -53,7 +53,7 @@ func signIns() []signIn {
 		all = append(all,
 			signIn{name: "variable", adapter: codex, env: "OPENAI_API_KEY=<key>", files: map[string]string{".codex/config.toml": config}},
 			signIn{name: "variable, enforced", adapter: codex, credentials: "withheld", env: "OPENAI_API_KEY=<key> OPENAI_BASE_URL=<url>/v1"},
-			signIn{name: "signed in", adapter: codex, credentials: "passed_on",
+			signIn{name: "stored key", adapter: codex, credentials: "withheld",
 				files: map[string]string{".codex/config.toml": config, ".codex/auth.json": `{"OPENAI_API_KEY": "<key>"}`}})
 	}
 	return all
