@@ -58,6 +58,9 @@ var (
 	dated          = regexp.MustCompile(`20\d\d(?:\d{4}|-\d\d-\d\d)?$|latest$`)
 )
 
+// offered holds ids that an adapter offers for a model that the source lists under a shorter one, and matches by prefix.
+var offered = []string{"gemini-3.1-pro-preview-customtools"}
+
 // ids yields the exact ids of each model. The source also matches by prefix, which would price a new model
 // as an old one, so only the names that it spells out are taken, each with a date where it accepts one.
 func (p provider) ids() iter.Seq2[string, model] {
@@ -66,7 +69,7 @@ func (p provider) ids() iter.Seq2[string, model] {
 			owns := func(id string) bool {
 				return slices.IndexFunc(p.Models, func(other model) bool { return other.Match.accepts(id) }) == i
 			}
-			for _, name := range append([]string{m.ID}, m.Match.names()...) {
+			for _, name := range slices.Concat([]string{m.ID}, m.Match.names(), offered) {
 				id := bedrockVersion.ReplaceAllString(name, "$1")
 				if !wholeName.MatchString(id) || strings.HasPrefix(id, "regional.") || !owns(name) {
 					continue
