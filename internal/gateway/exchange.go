@@ -78,6 +78,7 @@ func (x *exchange) admit(w http.ResponseWriter, r *http.Request) bool {
 		model := clip(x.models[i])
 		x.failed = true
 		x.arrival.block(model)
+		g.logger.Warn("the gateway blocked a request", "model", model)
 		x.withhold(w, model, http.StatusBadRequest, fmt.Sprintf("this job is pinned to %s, so the request for %q was blocked", wires, model))
 		return false
 	}
@@ -118,7 +119,7 @@ func (x *exchange) admit(w http.ResponseWriter, r *http.Request) bool {
 
 // withhold answers a request that does not go to the provider, and counts it if it is a model request.
 func (x *exchange) withhold(w http.ResponseWriter, model string, status int, message string) {
-	x.gateway.logger.Warn("the gateway blocked a request", "reason", message)
+	x.gateway.logger.Info("the gateway withheld a request", "reason", message)
 	if x.call.RunsModel {
 		x.gateway.tally.add(Report{Models: []Count{{Model: model, Blocked: 1}}})
 	}
@@ -193,10 +194,11 @@ func (x *exchange) fail(f failure) {
 	}
 	g := x.gateway
 	x.failed, f.clause = true, x.secrets.HideString(f.clause)
-	g.logger.Warn("a request got no whole answer", "reason", f.clause)
 	if !x.call.RunsModel {
+		g.logger.Warn("a request beside the model's failed", "route", clip(x.path), "reason", f.clause)
 		return
 	}
+	g.logger.Info("a request got no whole answer", "reason", f.clause) // a retry's event or the verdict says so too
 	if x.own {
 		x.arrival.fail(f)
 	}

@@ -52,8 +52,11 @@ func completes(t *testing.T, setup live.Setup, way live.Way) live.Run {
 	return run
 }
 
+// nodeUsesProxy is needed from Node 26 on, whose fetch passes over the proxy that Gemini sets.
+const nodeUsesProxy = "NODE_USE_ENV_PROXY=1"
+
 func geminiSetup() live.Setup {
-	return live.Setup{Adapter: live.Gemini, FirstParty: true, Home: map[string]string{
+	return live.Setup{Adapter: live.Gemini, FirstParty: true, Env: []string{nodeUsesProxy}, Home: map[string]string{
 		".gemini/settings.json": `{"security": {"auth": {"selectedType": "gemini-api-key"}, "folderTrust": {"enabled": false}}, ` + usersServer + `}`,
 		".gemini/.env": "MY-SETTING=1\nGEMINI_API_KEY=" + standin.GeminiKey + "$CD\nGEMINI_API_KEY_AUTH_MECHANISM=bearer\n" +
 			"GEMINI_CLI_CUSTOM_HEADERS=X-Team: blue,green, X-Lab-Token: another-credential-of-the-user\n",
@@ -96,7 +99,7 @@ func TestGeminiSignsInToVertexAndWithAGoogleAccountAsItDoesAlone(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			setup := live.Setup{Adapter: live.Gemini, FirstParty: true, Flags: []string{"--budget", "0.50"},
-				Env: strings.Fields("METADATA_SERVER_DETECTION=none " + c.env), Home: map[string]string{c.file: c.text,
+				Env: strings.Fields(nodeUsesProxy + " METADATA_SERVER_DETECTION=none " + c.env), Home: map[string]string{c.file: c.text,
 					".gemini/settings.json": `{"privacy": {"usageStatisticsEnabled": false}, "security": {"auth": {"selectedType": "` + c.method + `"}, "folderTrust": {"enabled": false}}}`},
 				Prepare: func(p *standin.Provider) {
 					for _, route := range []string{"/tokeninfo", "/userinfo", ":loadCodeAssist", ":listExperiments", ":retrieveUserQuota"} {
