@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"strings"
 	"testing"
@@ -15,6 +16,8 @@ import (
 
 	"github.com/modelpin/modelpin/internal/inside"
 	"github.com/modelpin/modelpin/internal/standin"
+	"github.com/modelpin/modelpin/internal/testing/expect"
+	"github.com/modelpin/modelpin/seller"
 )
 
 func TestTheREADMEsFirstCommandCompletes(t *testing.T) {
@@ -26,12 +29,18 @@ func TestTheREADMEsFirstCommandCompletes(t *testing.T) {
 	}
 }
 
-func TestTheREADMEsGoCompiles(t *testing.T) {
+func TestTheGoInTheManualCompiles(t *testing.T) {
 	t.Parallel()
-	code := regexp.MustCompile("(?s)```go\n(.*?)```").FindSubmatch(read(t, filepath.Join(root, "README.md")))[1]
+	source := fmt.Sprintf(`package embed
+		import ("context"; "errors"; "fmt"; %[1]sacp"; %[1]sagents"; %[1]sengine"; %[1]sseller"; %[1]sseller/sellertest")
+		var (ctx context.Context; dir, task string; png []byte; job seller.Job; askUser func(context.Context, acp.Text) bool)
+		`, `"github.com/modelpin/modelpin/`)
+	for _, page := range []string{"README.md", "docs/library.md"} {
+		for _, code := range regexp.MustCompile("(?s)```go\n(.*?)```").FindAllSubmatch(read(t, filepath.Join(root, page)), -1) {
+			source += fmt.Sprintf("func _() error {\n%s return nil\n}\n", code[1])
+		}
+	}
 	file := filepath.Join(t.TempDir(), "embed.go")
-	source := fmt.Sprintf("package embed\nimport (\"context\"; \"errors\"; \"fmt\"; %[1]sagents\"; %[1]sengine\"; %[1]sseller\")\n"+
-		"func _(ctx context.Context, dir, task string) {\n%s}\n", `"github.com/modelpin/modelpin/`, code)
 	if err := os.WriteFile(file, []byte(source), 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -57,11 +66,28 @@ func TestEveryLinkInTheManualLeadsSomewhere(t *testing.T) {
 	}
 }
 
-func TestTheManualNamesEveryFlagOfRun(t *testing.T) {
+func TestTheManualNamesEveryFlagOfRunAndCompare(t *testing.T) {
 	manual := string(read(t, filepath.Join(root, "docs", "cli.md")))
-	newRunCommand(inside.Switches{}).Flags().VisitAll(func(flag *pflag.Flag) {
+	flags := newRunCommand(inside.Switches{}).Flags()
+	flags.AddFlagSet(newCompareCommand().Flags())
+	flags.VisitAll(func(flag *pflag.Flag) {
 		if !regexp.MustCompile("`--" + flag.Name + "[ `]").MatchString(manual) {
 			t.Errorf("it lacks --%s", flag.Name)
 		}
 	})
+}
+
+func TestTheManualNamesEveryFieldCodeAndReasonOfAReceipt(t *testing.T) {
+	manual, schema := read(t, filepath.Join(root, "docs", "receipts.md")), read(t, filepath.Join(root, "docs", "receipt.schema.json"))
+	for field := range reflect.TypeFor[seller.Receipt]().Fields() {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		expect.Contains(t, string(schema), `"`+name+`"`)
+		if name != "version" {
+			expect.Contains(t, string(manual), "`"+name+"`")
+		}
+	}
+	source := append(read(t, filepath.Join(root, "engine", "code.go")), read(t, filepath.Join(root, "engine", "traffic.go"))...)
+	for _, constant := range regexp.MustCompile(`(?:Code|Reason) = "(\w+)"`).FindAllSubmatch(source, -1) {
+		expect.Contains(t, string(manual), "`"+string(constant[1])+"`")
+	}
 }

@@ -15,13 +15,21 @@ import (
 func Verdict(r seller.Receipt) string {
 	if r.Outcome != engine.Completed {
 		verdict := fmt.Sprintf("%s (%s): %s", r.Outcome, term.Line(string(r.Code)), r.Message)
-		switch {
-		case !r.PromptSent || r.Spend.Prices == "":
-			return verdict
-		case strings.Contains(verdict, "\n"): // it ends with the agent's own output
-			return verdict + "\nspent " + Spend(r.Spend)
+		separator := "; "
+		if strings.Contains(verdict, "\n") { // it ends with the agent's own output
+			separator = "\n"
 		}
-		return verdict + "; spent " + Spend(r.Spend)
+		if r.PromptSent && r.Spend.Prices != "" {
+			verdict += separator + "spent " + Spend(r.Spend)
+		}
+		switch {
+		case r.PermissionsDenied == 0:
+		case r.Code != engine.PermissionDenied:
+			verdict += separator + term.Line(denials(r))
+		case len(r.DeniedTools) > 1: // the message names the first
+			verdict += separator + "also denied: " + term.Line(firstFew(r.DeniedTools[1:]))
+		}
+		return verdict
 	}
 	head := "completed on " + cmp.Or(r.Bound.Model, r.Requested.Model, "the agent's own model")
 	if r.Bound.Effort != "" {
@@ -57,16 +65,16 @@ func Verdict(r seller.Receipt) string {
 		facts = append(facts, "a key in the reply was masked")
 	}
 	if r.PermissionsDenied > 0 {
-		facts = append(facts, strings.TrimSpace(fmt.Sprintf("tool requests denied: %d %s", r.PermissionsDenied, deniedTools(r))))
+		facts = append(facts, denials(r))
 	}
 	return term.Line(strings.Join(facts, "; "))
 }
 
-func deniedTools(r seller.Receipt) string {
-	if len(r.DeniedTools) == 0 {
-		return "(see --permissions)"
+func denials(r seller.Receipt) string {
+	if len(r.DeniedTools) == 0 { // the receipt is of an earlier release
+		return fmt.Sprintf("tool requests denied: %d (see --permissions)", r.PermissionsDenied)
 	}
-	return "(" + firstFew(r.DeniedTools) + "); --permissions all allows them"
+	return fmt.Sprintf("tool requests denied: %d (%s); --permissions all allows them", r.PermissionsDenied, firstFew(r.DeniedTools))
 }
 
 func firstFew(names []string) string {

@@ -15,8 +15,9 @@ import (
 const (
 	// Past these many unread bytes, we stop reading the side that sends them.
 	clientBacklog = 256 << 10
-	agentBacklog  = 4 << 20
-	// A client that has stopped reading is still read, or we would not see it close its end. This bounds our answers to it.
+	agentBacklog  = frame.MaxSize
+	// A client that has stopped reading is still read, or we would not see it close its end. Its agent has stopped
+	// too, so agentBacklog is generous. maxUnread bounds our answers to such a client.
 	maxUnread = 2 * frame.MaxSize
 	maxCalls  = 1 << 16 // requests that await an answer
 

@@ -149,11 +149,11 @@ func TestAFloodToASlowClientLosesNothingAndIsNotHeld(t *testing.T) {
 
 func TestAClientThatStopsReadingAndThenLeavesEndsTheGuard(t *testing.T) {
 	t.Parallel()
-	c := start(t, onBeta, scripted.Script{Turn: steps{{Fill: 64_000, Repeat: 200}}})
+	c := start(t, onBeta, scripted.Script{Turn: steps{{Fill: 5 << 20, Repeat: 4}}})
 	c.write(c.request("session/prompt", promptOf("s1")))
 	c.next()
-	for range 100 { // their answers pile up behind the flood
-		c.write(c.request("_unknown", `{"padding":"`+strings.Repeat("x", 1000)+`"}`), "not JSON")
+	for range 100 { // these pile up in front of the agent, and their answers behind its flood
+		c.write(c.request("_unknown", `{"padding":"`+strings.Repeat("x", 100_000)+`"}`), "not JSON")
 	}
 	expect.NoError(t, c.leave())
 }
