@@ -86,7 +86,7 @@ func cancelledByClient(f facts) error {
 	if f.StopReason != cancelled || f.Err != nil {
 		return nil
 	}
-	return stoppedEarly(f)
+	return cmp.Or(toolDenied(f), stoppedEarly(f)) // Codex takes a denial for a cancel
 }
 
 func modelBlocked(f facts) error {

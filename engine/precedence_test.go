@@ -76,6 +76,8 @@ func TestOfEachPairOfTroublesTheHigherGivesTheVerdict(t *testing.T) {
 				continue
 			case higher.code == ProviderError && lower.code == cancelled: // whoever cancelled knows why the turn ended
 				want = cancelled
+			case higher.code == cancelled && lower.code == PermissionDenied: // the denial is why
+				want = PermissionDenied
 			}
 			if code := verdictOn(t, lower, higher); code != want {
 				t.Errorf("%s with %s gets %q, want %q", higher.name, lower.name, code, want)
