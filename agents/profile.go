@@ -34,19 +34,19 @@ type Profile struct {
 	// The sandbox shows both.
 	Programs, Mounts []string
 
-	switches
-	cloudLibraries
-	file *profilefile.File
+	switches       //nolint:unused // package inside reaches it through a promoted method
+	cloudLibraries //nolint:unused // as does package cloud
+	file           *profilefile.File
 	// provider finds where the agent would send its requests. Nothing in the job's folder has a say.
 	provider func(*launch) (gateway.Provider, error)
 	plan     func(*launch) error
 }
 
 // switches lets this module run a profile with its test switches.
-type switches = inside.Holder
+type switches = inside.Holder //nolint:unused // see the field
 
 // cloudLibraries is what package agents/clouds adds to a profile.
-type cloudLibraries = cloud.Holder
+type cloudLibraries = cloud.Holder //nolint:unused // see the field
 
 // Grade says how much has been proved of a profile. That of a user's own file is its author's word.
 type Grade string

@@ -48,11 +48,11 @@ type Command struct {
 	// Logger gets the lines that the agent prints between frames, unredacted, at level Debug. It may be nil.
 	Logger *slog.Logger
 
-	switches
+	switches //nolint:unused // package inside reaches it through a promoted method
 }
 
 // switches lets this module run a Command with its own test switches.
-type switches = inside.Holder
+type switches = inside.Holder //nolint:unused // see the field
 
 // Agent is a running agent. Close it.
 type Agent struct {

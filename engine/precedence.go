@@ -83,10 +83,10 @@ func deadlinePassed(f facts) error { return f.errWith(Timeout) }
 func signInNeeded(f facts) error { return f.errWith(AuthRequired) }
 
 func cancelledByClient(f facts) error {
-	if f.StopReason != cancelled || f.Err != nil {
-		return nil
+	if f.StopReason == cancelled && f.Err == nil {
+		return cmp.Or(toolDenied(f), stoppedEarly(f)) // Codex takes a denial for a cancel
 	}
-	return cmp.Or(toolDenied(f), stoppedEarly(f)) // Codex takes a denial for a cancel
+	return nil
 }
 
 func modelBlocked(f facts) error {

@@ -58,12 +58,12 @@ func TestEachTurnHasItsOwnReceipt(t *testing.T) {
 }
 
 func TestAfterAViolationASessionTakesNoPrompt(t *testing.T) {
-	for code, turn := range map[engine.Code]func(*sellertest.Turn) error{
-		engine.ModelBlocked:    askForPrompt,
-		engine.GatewayBypassed: func(t *sellertest.Turn) error { t.Say("Hello"); return nil },
-		engine.ModelChanged:    func(t *sellertest.Turn) error { t.Switch("small"); return nil },
+	for code, play := range map[engine.Code]func(*sellertest.Turn){
+		engine.ModelBlocked:    func(t *sellertest.Turn) { _, _ = t.Ask(t.Prompt()); t.Say("Hello") },
+		engine.GatewayBypassed: func(t *sellertest.Turn) { t.Say("Hello") },
+		engine.ModelChanged:    func(t *sellertest.Turn) { t.Switch("small") },
 	} {
-		job, kit := kitJob(t, turn)
+		job, kit := kitJob(t, func(t *sellertest.Turn) error { play(t); return nil })
 		runner, session := open(t, job)
 		first, _ := session.Prompt(t.Context(), say("small"))
 		second, _ := session.Prompt(t.Context(), say("large"))
