@@ -22,7 +22,7 @@ type entry struct {
 func entries() []entry {
 	return []entry{
 		{"claude", Claude}, {"cline", cline}, {"codex", Codex}, {"copilot", copilot}, {"droid", droid}, {"gemini", Gemini},
-		{"kimi", kimi}, {"opencode", OpenCode}, {"pi", pi}, {"qwen", Qwen},
+		{"kilo", kilo}, {"kimi", kimi}, {"opencode", OpenCode}, {"pi", pi}, {"qwen", Qwen},
 	}
 }
 

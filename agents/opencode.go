@@ -19,7 +19,10 @@ import (
 
 // OpenCode returns the profile of opencode, whose models are named "provider/model".
 func OpenCode() Profile {
-	agent := openCode{app: "opencode", prefix: "OPENCODE", files: []string{"opencode.json", "opencode.jsonc"}, folders: []string{".opencode"}}
+	agent := openCode{
+		app: "opencode", prefix: "OPENCODE", files: []string{"opencode.json", "opencode.jsonc"},
+		folders: []string{".opencode"}, modes: []string{"build", "plan"},
+	}
 	return builtIn("opencode", agent.provider, agent.plan)
 }
 
@@ -29,6 +32,7 @@ type openCode struct {
 	prefix  string   // of its variables
 	files   []string // the names of its settings, in the order in which it loads them
 	folders []string // in which a project or a home keeps more of them
+	modes   []string // its own agents that are no subagents, the default first
 }
 
 // openCodeConfig is the part of a configuration that bears on models and on permissions.
@@ -255,7 +259,7 @@ func (o openCode) plan(l *launch) error {
 	}
 	if l.Harden && l.Model != "" {
 		for _, name := range slices.Sorted(maps.Keys(user.Agents)) {
-			if name != "build" && name != "plan" && !l.Sandboxed {
+			if name != "build" && !slices.Contains(o.modes, name) && !l.Sandboxed {
 				overlay.Set(l.Model, "agent", name, "model")
 			}
 		}
@@ -266,7 +270,7 @@ func (o openCode) plan(l *launch) error {
 	} else if project, err = o.distrust(l, user, overlay); err != nil {
 		return err
 	}
-	setOpenCodeRules(l, user.openCodeConfig, project, overlay)
+	o.setRules(l, user.openCodeConfig, project, overlay)
 	l.setenv(o.overlay(), string(overlay.Text()))
 	return overlay.Err()
 }

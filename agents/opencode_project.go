@@ -47,7 +47,7 @@ func (o openCode) distrust(l *launch, user openCodeUser, overlay *agentfile.Docu
 	}
 	kept := []string{"permission", "tools", "instructions"}
 	for _, name := range slices.Sorted(maps.Keys(project.Agents)) {
-		if user.hasAgent(name) {
+		if _, own := user.Agents[name]; own || slices.Contains(o.builtInAgents(), name) {
 			kept = append(kept, "agent."+name+".permission", "agent."+name+".tools")
 			if project.Agents[name].Disabled {
 				kept = append(kept, "agent."+name+".disable")

@@ -70,9 +70,8 @@ func (c *openCodeConfig) addAgent(file agentfile.Subagent) {
 	c.Agents[file.Name] = agent
 }
 
-func (c openCodeConfig) hasAgent(name string) bool {
-	_, defined := c.Agents[name]
-	return defined || slices.Contains([]string{"build", "plan", "general", "explore"}, name)
+func (o openCode) builtInAgents() []string {
+	return slices.Concat(o.modes, []string{"general", "explore"})
 }
 
 // covers reports whether a tool's name in a rule, which may end in a wildcard, stands for other too.
@@ -153,10 +152,15 @@ func (r openCodeRules) settled(permissions driver.Permissions) (settled openCode
 	return settled
 }
 
-// setOpenCodeRules gives each agent the project's rules that forbid. It also settles a subagent's questions, which
+// setRules gives each agent the project's rules that forbid. It also settles a subagent's questions, which
 // opencode never forwards, so that the turn would hang.
-func setOpenCodeRules(l *launch, user, project openCodeConfig, overlay *agentfile.Document) {
-	names := slices.Concat([]string{"build", "plan", "general", "explore"}, slices.Collect(maps.Keys(user.Agents)))
+func (o openCode) setRules(l *launch, user, project openCodeConfig, overlay *agentfile.Document) {
+	_, usersBuild := user.Agents["build"]
+	_, projectsBuild := project.Agents["build"]
+	if usersBuild || projectsBuild { // Kilo takes this name for its default too, and would let either entry replace the other
+		o.modes = slices.Concat([]string{"build"}, o.modes[1:])
+	}
+	names := slices.AppendSeq(o.builtInAgents(), maps.Keys(user.Agents))
 	if !l.distrusts() {
 		names = slices.AppendSeq(names, maps.Keys(project.Agents))
 	}
@@ -164,7 +168,7 @@ func setOpenCodeRules(l *launch, user, project openCodeConfig, overlay *agentfil
 	for _, name := range slices.Compact(names) {
 		own, theirs := user.Agents[name], project.Agents[name]
 		if _, defined := project.Agents[name]; own.Disabled || slices.Contains([]string{"title", "summary", "compaction"}, name) ||
-			l.Sandboxed && !(openCodeConfig{}).hasAgent(name) && (!defined || l.distrusts()) {
+			l.Sandboxed && !slices.Contains(o.builtInAgents(), name) && (!defined || l.distrusts()) {
 			continue
 		}
 		before := slices.Concat(builtInRules(name), user.rules(), own.rules())
@@ -172,7 +176,7 @@ func setOpenCodeRules(l *launch, user, project openCodeConfig, overlay *agentfil
 		var added openCodeRules
 		if l.distrusts() {
 			added = slices.Concat(project.rules(), theirs.rules()).forbidding(l, before)
-			if name == "plan" || name == "explore" { // opencode's own denials for these must stay
+			if name == "plan" || name == "ask" || name == "explore" { // opencode's own denials for these must stay
 				added = slices.DeleteFunc(added, func(rule openCodeRule) bool { return covers(rule.tool, "edit") && rule.action != "deny" })
 			}
 			all = slices.Concat(before, added)
@@ -180,7 +184,7 @@ func setOpenCodeRules(l *launch, user, project openCodeConfig, overlay *agentfil
 		if l.Sandboxed {
 			added = all[len(builtInRules(name)):]
 		}
-		if name != "build" && name != "plan" && cmp.Or(theirs.Mode, own.Mode) != "primary" && !own.unclear && !theirs.unclear {
+		if !slices.Contains(o.modes, name) && cmp.Or(theirs.Mode, own.Mode) != "primary" && !own.unclear && !theirs.unclear {
 			added = slices.Concat(added, all.settled(l.Permissions))
 		}
 		added.append(overlay, name)

@@ -153,6 +153,12 @@ func TestEachWayOfSettingUpAnAgentOfAnyProviderIsEnforced(t *testing.T) {
 		"copilot with providers.json": {live.Setup{Adapter: live.Copilot, Model: "lab/big", Home: files{".copilot/providers.json": `{
 			"providers": [{"name": "lab", "type": "anthropic", "baseUrl": "<url>", "apiKey": "` + key + `"}],
 			"models": [{"id": "big", "provider": "lab", "wireModel": "big-1"}]}`}}, live.Enforced, "big-1", key},
+		"copilot with a wire model": {live.Setup{Adapter: live.Copilot, Model: "gpt-5.4", Env: []string{"COPILOT_PROVIDER_BASE_URL=<url>/v1",
+			"COPILOT_PROVIDER_API_KEY=" + key, "COPILOT_PROVIDER_MODEL_ID=gpt-5.4", "COPILOT_PROVIDER_WIRE_MODEL=mine"}}, live.Sandboxed, "mine", key},
+		"kilo on Anthropic": {live.Setup{Adapter: live.Kilo, Model: "anthropic/claude-haiku-4-5", FirstParty: true,
+			Env: []string{"ANTHROPIC_API_KEY=" + key}}, live.Sandboxed, "claude-haiku-4-5", key},
+		"kilo on its maker's gateway": {live.Setup{Adapter: live.Kilo, Model: "kilo/lab/big", FirstParty: true, Env: []string{"KILO_API_KEY=" + key},
+			Home: files{".config/kilo/kilo.json": `{"provider": {"kilo": {"models": {"lab/big": {}}}}}`}}, live.Sandboxed, "lab/big", key},
 		"droid with config.json": {live.Setup{Adapter: live.Droid, Model: "custom:My-Model-0", Env: []string{"FACTORY_API_KEY=fk-made-up"},
 			Home: files{".factory/config.json": `{"custom_models": [{"model": "mine", "model_display_name": "My Model", "provider": "anthropic",
 			"base_url": "<url>", "api_key": "` + key + `"}]}`}}, live.Enforced, "mine", key},
@@ -173,5 +179,19 @@ models."kimi-code/k3" = { provider = "managed:kimi-code", model = "k3", max_cont
 			t.Parallel()
 			wantEnforced(t, c.Setup, c.Run(t, c.way), c.wire, c.credential)
 		})
+	}
+}
+
+func TestAKiloSubagentRunsACommandOnlyWithThePermission(t *testing.T) {
+	t.Parallel()
+	for permissions, want := range map[string]bool{"all": true, "read": false} {
+		setup := usualSetup(t, live.Kilo)
+		setup.Calls = append([]standin.ToolCall{{Name: "task", Input: `{"description": "Run", "prompt": "Run it", "subagent_type": "general"}`}},
+			shellCall(live.Kilo, "env > ran.txt; uname")...)
+		setup.Flags = []string{"--permissions", permissions, "--timeout", "70s"}
+		run := setup.Run(t, live.Enforced)
+		wantEnforced(t, setup, run, live.Kilo.Wire, standin.Key)
+		_, err := os.Stat(filepath.Join(run.Dir, "ran.txt"))
+		expect.Equal(t, "with the permissions "+permissions+", the command ran", want, err == nil)
 	}
 }
