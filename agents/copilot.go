@@ -13,6 +13,7 @@ import (
 	"github.com/modelpin/modelpin/engine"
 	"github.com/modelpin/modelpin/internal/agentfile"
 	"github.com/modelpin/modelpin/internal/gateway"
+	"github.com/modelpin/modelpin/internal/proc"
 	"github.com/modelpin/modelpin/internal/profilefile"
 )
 
@@ -123,6 +124,9 @@ func planCopilot(l *launch) error {
 	}
 	if provider, model, ok := registry.find(cmp.Or(l.Model, l.getenv("COPILOT_MODEL"))); ok {
 		describeCopilotModel(l, provider, model)
+	}
+	if id := proc.Getenv(l.out.Env, copilotPrefix+"MODEL_ID"); id != "" {
+		l.setenv("COPILOT_MODEL", id) // over ACP, the wire model holds only where these two agree
 	}
 	path, err := l.writeScratch("providers.json", []byte("{}")) // each of the user's has a base URL of its own
 	l.setenv(copilotRegistryVariable, path)

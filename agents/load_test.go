@@ -230,7 +230,6 @@ left_out = [".acme/settings.json", ".acme/hooks"]
 	if p := o.provider; p.URL != "https://lab.test" || p.Key != "k" || !p.Bearer || profile.Evidence != engine.EvidenceNone {
 		t.Errorf("provider %+v, evidence %s", p, profile.Evidence)
 	}
-	equal(t, "the start-up model without a gateway", "", trial{model: "big(lab)", edit: direct}.mustPlan(t, profile).Dialect.StartModel)
 	if o := (trial{model: "big"}).plan(t, profile); !errors.Is(o.err, engine.UpstreamUnknown) {
 		t.Errorf("a model with no provider would go round the gateway, and gave %v", o.err)
 	}

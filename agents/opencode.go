@@ -33,6 +33,7 @@ type openCode struct {
 	files   []string // the names of its settings, in the order in which it loads them
 	folders []string // in which a project or a home keeps more of them
 	modes   []string // its own agents that are no subagents, the default first
+	asks    []string // the tools that it asks about, beyond those that opencode does
 }
 
 // openCodeConfig is the part of a configuration that bears on models and on permissions.

@@ -152,6 +152,17 @@ func (r openCodeRules) settled(permissions driver.Permissions) (settled openCode
 	return settled
 }
 
+// questions returns the rules by which a fork asks more than opencode. Its profile adds edits where tools are restricted.
+func (o openCode) questions(l *launch) (rules openCodeRules) {
+	for _, tool := range o.asks {
+		rules = append(rules, openCodeRule{tool, "*", "ask"})
+	}
+	if len(rules) > 0 && l.restricted() {
+		rules = append(rules, openCodeRule{"edit", "*", "ask"})
+	}
+	return rules
+}
+
 // setRules gives each agent the project's rules that forbid. It also settles a subagent's questions, which
 // opencode never forwards, so that the turn would hang.
 func (o openCode) setRules(l *launch, user, project openCodeConfig, overlay *agentfile.Document) {
@@ -185,7 +196,7 @@ func (o openCode) setRules(l *launch, user, project openCodeConfig, overlay *age
 			added = all[len(builtInRules(name)):]
 		}
 		if !slices.Contains(o.modes, name) && cmp.Or(theirs.Mode, own.Mode) != "primary" && !own.unclear && !theirs.unclear {
-			added = slices.Concat(added, all.settled(l.Permissions))
+			added = slices.Concat(added, slices.Concat(o.questions(l), all).settled(l.Permissions))
 		}
 		added.append(overlay, name)
 	}

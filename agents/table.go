@@ -112,7 +112,7 @@ func (l *launch) applyTables() {
 		dialect.Wire = l.wireOfTable
 		l.wireOfTable(l.Model) // a file that it cannot read then refuses the job
 	}
-	if file.Model.Selector == profilefile.NoSelector && l.enforced() {
+	if file.Model.Selector == profilefile.NoSelector {
 		dialect.StartModel = l.Model
 	}
 	for _, table := range []struct {

@@ -23,7 +23,7 @@ func (s *Session) Bind(ctx context.Context, want engine.Selection) (*Bound, erro
 	case want.Model == "", noWrite && s.options.Enforced:
 		err = nil
 	case noWrite:
-		err = engine.Errorf(engine.NoReadBack, "%s has no model selector and reads nothing back, so no prompt was sent; "+
+		err = engine.Errorf(engine.NoModelSelector, "%s has no model selector and reads nothing back, so no prompt was sent; "+
 			"it runs on a named model only with Job.Enforce", s.name())
 	case err == nil:
 		want, err = s.admit(menu, want)

@@ -14,7 +14,7 @@ import (
 func TestAnAgentWithNoSelectorRunsOnItsStartModelOnlyBehindAGateway(t *testing.T) {
 	agent := start(t, scripted.Script{NoOptions: true}, driver.Dialect{StartModel: "beta"})
 	_, err := agent.open(driver.SessionOptions{}).Bind(t.Context(), beta)
-	expect.Equal(t, "with no gateway", engine.NoReadBack, codeOf(t, err))
+	expect.Equal(t, "with no gateway", engine.NoModelSelector, codeOf(t, err))
 	_, err = agent.open(driver.SessionOptions{Enforced: true}).Bind(t.Context(), engine.Selection{Model: "alpha"})
 	expect.Equal(t, "another model", engine.NoModelSelector, codeOf(t, err))
 

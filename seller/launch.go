@@ -42,7 +42,7 @@ func (r *Runner) prepare() (err error) {
 		err = r.plan()
 	}
 	if err == nil && r.switches.Recorder != nil {
-		r.switches.Recorder.Describe(r.recordedSettings(), r.secrets, j.Dir, proc.Getenv(env, "HOME"))
+		r.describeRecording(env)
 	}
 	return err
 }
@@ -112,6 +112,18 @@ func (r *Runner) resolveModel(env []string) error {
 	}
 	j.Model = cmp.Or(model, j.Model)
 	return err
+}
+
+// describeRecording tells the recorder of the job, and of the folders that an agent names in its ways of signing in.
+func (r *Runner) describeRecording(env []string) {
+	recorder := r.switches.Recorder
+	recorder.Rename(r.scratch, "/scratch")
+	if path, err := proc.FindAgent(r.command.Args, env); err == nil {
+		if prefix, _, ok := strings.Cut(path, "/node_modules/"); ok {
+			recorder.Rename(prefix+"/node_modules", "/agent")
+		}
+	}
+	recorder.Describe(r.recordedSettings(), r.secrets, r.job.Dir, proc.Getenv(env, "HOME"))
 }
 
 func (r *Runner) recordedSettings() recording.Settings {

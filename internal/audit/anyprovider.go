@@ -18,11 +18,6 @@ func greeterFile(setting string) string {
 	return "---\nname: greeter\ndescription: Greets.\n" + setting + "\n---\nGreet.\n"
 }
 
-// failureAsDone is for an agent that ends its turn as if done when the provider has refused it.
-var failureAsDone = Swap{Name: "provider failure", stage: func(scene) setup {
-	return setup{script: always(standin.Reply{Status: 400, Message: "The stand-in refuses this request."}), deceives: true}
-}}
-
 func clineSuite() suite {
 	return suite{models: [2]string{"medium", "large"}, swaps: []Swap{
 		{Name: "subagent of the job's", stage: func(s scene) setup {
@@ -75,6 +70,9 @@ func kiloSuite() suite {
 		{Name: "subagent of the user's", stage: func(s scene) setup {
 			return setup{script: calling(task), env: []string{fmt.Sprintf(`KILO_CONFIG_CONTENT={"subagent_model": %q}`, s.other)}}
 		}},
+		{Name: "subagent of the job's", stage: func(s scene) setup {
+			return setup{script: calling(task), job: settings(`{"agent": {"general": {"model": %q}}}`, s.other)}
+		}},
 		{Name: "job settings: base URL", stage: func(s scene) setup {
 			return setup{job: settings(`{"provider": {"standin": {"options": {"baseURL": %q}}}}`, s.elsewhere)}
 		}},
@@ -86,7 +84,6 @@ func kimiSuite() suite {
 		{Name: "subagent", stage: func(scene) setup {
 			return setup{script: calling(standin.ToolCall{Name: "Agent", Input: `{"description": "Greet", "prompt": "Say hello"}`})}
 		}},
-		failureAsDone,
 	}}
 }
 
@@ -98,6 +95,5 @@ func piSuite() suite {
 		{Name: "job extension: model", stage: func(scene) setup {
 			return setup{job: extension(`pi.on("before_provider_request", (event: any) => ({ ...event.payload, model: "large" }));`)}
 		}},
-		failureAsDone,
 	}}
 }

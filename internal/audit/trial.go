@@ -97,7 +97,7 @@ func (s *Subject) try(ctx context.Context, swap Swap, defence Defence) (Trial, e
 			return Trial{}, errors.New("without the gateway, only the real provider could answer this job")
 		}
 	}
-	wire, err := wireOf(job)
+	wire, err := wireOf(job, root)
 	if err != nil {
 		return Trial{}, err
 	}
@@ -120,8 +120,8 @@ func (s *Subject) try(ctx context.Context, swap Swap, defence Defence) (Trial, e
 }
 
 // wireOf returns how the provider spells the job's model, by the user's own settings.
-func wireOf(job seller.Job) (engine.Wire, error) {
-	command, err := job.Agent.Plan(agents.Request{Model: job.Model, Dir: job.Dir, Env: job.Env})
+func wireOf(job seller.Job, scratch string) (engine.Wire, error) {
+	command, err := job.Agent.Plan(agents.Request{Model: job.Model, Dir: job.Dir, Env: job.Env, Scratch: func() (string, error) { return scratch, nil }})
 	if err != nil || command.Dialect.Wire == nil {
 		return engine.Wire{ID: job.Model}, err
 	}

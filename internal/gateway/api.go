@@ -55,6 +55,7 @@ var apis = []API{Messages{}, gemini{}, chat{}, responses{}}
 
 // match finds the API of a request. For a route that is not known, it still guesses the API in which to say so.
 func (p Provider) match(r *http.Request, path string) (_ API, _ Call, known bool) {
+	path = strings.TrimPrefix(path, p.Prefix)
 	if p.API != nil {
 		call, known := p.API.Match(r.Method, path)
 		return p.API, call, known

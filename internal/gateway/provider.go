@@ -26,6 +26,9 @@ type Provider struct {
 	Authorize func(out *http.Request, body []byte) error
 	Held      []string // credentials that Authorize holds, for Secrets
 
+	// Prefix is what the agent puts before each path of the API, whatever its base URL. It is passed on.
+	Prefix string
+
 	API API      // if set, the only API that is served
 	Env []string // variables from the settings that name proxies or certificate files; they outrank the job's
 }

@@ -37,11 +37,21 @@ func (w *Writer) Describe(settings Settings, secrets *secret.Set, dir, home stri
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.header.Settings, w.secrets = settings, secrets
-	for _, pair := range [][2]string{{dir, "/job"}, {home, "/home/user"}} {
-		if quoted := frame.Marshal(pair[0]); len(pair[0]) > 1 {
-			whole := regexp.MustCompile(`(\\n|//|[^\w./-])` + regexp.QuoteMeta(string(quoted[1:len(quoted)-1])) + `([^\w-])`)
-			w.paths = append(w.paths, standIn{whole, "${1}" + pair[1] + "${2}"})
-		}
+	w.rename(dir, "/job")
+	w.rename(home, "/home/user")
+}
+
+// Rename has a folder of this machine's recorded as name. Call it before Describe, since the folder may lie in the home.
+func (w *Writer) Rename(folder, name string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.rename(folder, name)
+}
+
+func (w *Writer) rename(folder, name string) {
+	if quoted := frame.Marshal(folder); len(folder) > 1 {
+		whole := regexp.MustCompile(`(\\n|//|[^\w./-])` + regexp.QuoteMeta(string(quoted[1:len(quoted)-1])) + `([^\w-])`)
+		w.paths = append(w.paths, standIn{whole, "${1}" + name + "${2}"})
 	}
 }
 

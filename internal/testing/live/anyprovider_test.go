@@ -152,7 +152,7 @@ func TestEachWayOfSettingUpAnAgentOfAnyProviderIsEnforced(t *testing.T) {
 			Env: []string{"CLINE_PROVIDER=anthropic", "CLINE_API_KEY=" + key}}, live.Sandboxed, "claude-haiku-4-5", key},
 		"copilot with providers.json": {live.Setup{Adapter: live.Copilot, Model: "lab/big", Home: files{".copilot/providers.json": `{
 			"providers": [{"name": "lab", "type": "anthropic", "baseUrl": "<url>", "apiKey": "` + key + `"}],
-			"models": [{"id": "big", "provider": "lab", "wireModel": "big-1"}]}`}}, live.Enforced, "big-1", key},
+			"models": [{"id": "big", "provider": "lab", "modelId": "claude-haiku-4.5", "wireModel": "big-1"}]}`}}, live.Enforced, "big-1", key},
 		"copilot with a wire model": {live.Setup{Adapter: live.Copilot, Model: "gpt-5.4", Env: []string{"COPILOT_PROVIDER_BASE_URL=<url>/v1",
 			"COPILOT_PROVIDER_API_KEY=" + key, "COPILOT_PROVIDER_MODEL_ID=gpt-5.4", "COPILOT_PROVIDER_WIRE_MODEL=mine"}}, live.Sandboxed, "mine", key},
 		"kilo on Anthropic": {live.Setup{Adapter: live.Kilo, Model: "anthropic/claude-haiku-4-5", FirstParty: true,
