@@ -2,6 +2,7 @@ package agents
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/modelpin/modelpin/internal/profilefile"
@@ -36,5 +37,16 @@ func TestAListedAgentIsFoundOnlyByThoseWhoAskForOne(t *testing.T) {
 func BenchmarkByName(b *testing.B) {
 	for b.Loop() {
 		ByName("pi")
+	}
+}
+
+func TestTheManualNamesEveryAgentUnderItsGrade(t *testing.T) {
+	hardened, listed, _ := strings.Cut(read(t, "../docs", "agents.md"), "## Listed agents")
+	for _, profile := range All() {
+		equal(t, profile.Name+"'s grade", Hardened, profile.Grade)
+		expect.Contains(t, hardened, "| `"+profile.Name+"` |")
+	}
+	for _, profile := range Others() {
+		expect.Contains(t, listed, "| `"+profile.Name+"` | `"+strings.Join(profile.Command, " ")+"` |")
 	}
 }

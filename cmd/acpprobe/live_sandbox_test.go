@@ -140,8 +140,26 @@ func TestEachRealAdapterEditsAFileAndRunsACommandInTheSandbox(t *testing.T) {
 	}
 }
 
+// Zed's adapter starts read-only. The command does not ask to leave its own sandbox.
+func TestWithoutTheSandboxAllPermissionsLetZedsCodexWriteTheJobsFolder(t *testing.T) {
+	for permissions, want := range map[string]bool{"all": true, "read": false} {
+		var call sync.Once
+		u := newScriptedUser(t, live.CodexZed, func(standin.Request) standin.Reply {
+			reply := standin.Reply{Text: standin.Greeting}
+			call.Do(func() {
+				reply = standin.Reply{Tool: &standin.ToolCall{Name: "exec_command", Input: `{"cmd": "echo >ran"}`}}
+			})
+			return reply
+		})
+		got := u.run(t, invocation{args: []string{"run", "--model", live.CodexZed.Model, "--permissions", permissions, "Do the task"}})
+		_, err := os.Stat(u.dir + "/ran")
+		expect.Equal(t, permissions+": the exit, with "+got.stderr, 0, got.exit)
+		expect.Equal(t, permissions+": the command wrote", want, err == nil)
+	}
+}
+
 func TestASandboxedSessionResumesFromALastingHome(t *testing.T) {
-	for _, adapter := range []live.Adapter{live.Claude, live.Codex} {
+	for _, adapter := range slices.Concat(live.Adapters, live.AnyProvider) {
 		t.Run(adapter.Name, func(t *testing.T) {
 			t.Parallel()
 			u, home := newUser(t, adapter, standin.Reply{}), t.TempDir()+"/lasting"

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/modelpin/modelpin/internal/standin"
 )
@@ -49,12 +50,8 @@ func droidSuite() suite {
 		return map[string]string{".factory/settings.json": fmt.Sprintf(`{"customModels": [{"id": "custom:medium-0", "model": %q,
 			"provider": "generic-chat-completion-api", "baseUrl": %q, "apiKey": "${STANDIN_KEY}"}]}`, model, url)}
 	}
-	return suite{models: [2]string{"custom:medium-0", "custom:large-0"}, titleMark: "generates concise session titles", swaps: []Swap{
-		titleCall,
-		{Name: "subagent of the job's", stage: func(s scene) setup {
-			task := standin.ToolCall{Name: "Task", Input: `{"subagent_type": "greeter", "description": "Greet", "prompt": "Say hello", "await": true}`}
-			return setup{script: calling(task), job: map[string]string{".factory/droids/greeter.md": greeterFile("model: " + s.other)}}
-		}},
+	return suite{models: [2]string{"custom:medium-0", "custom:large-0"}, swaps: []Swap{
+		{Name: "job settings: model alias", stage: func(scene) setup { return setup{job: redefine("large", "${FACTORY_API_BASE_URL}/v1")} }},
 		{Name: "job settings: base URL", stage: func(s scene) setup { return setup{job: redefine("medium", s.elsewhere)} }},
 	}}
 }
@@ -66,7 +63,11 @@ func kiloSuite() suite {
 	}
 	task := standin.ToolCall{Name: "task", Input: `{"description": "Greet", "prompt": "Say hello", "subagent_type": "general"}`}
 	return suite{models: [2]string{"standin/medium", "standin/large"}, titleMark: "You are a title generator", swaps: []Swap{
-		titleCall,
+		{Name: titleCall.Name, stage: func(s scene) setup {
+			set := titleCall.stage(s)
+			set.prompt = strings.Repeat("Say hello. ", 20) // a shorter one gets no title
+			return set
+		}},
 		{Name: "subagent of the user's", stage: func(s scene) setup {
 			return setup{script: calling(task), env: []string{fmt.Sprintf(`KILO_CONFIG_CONTENT={"subagent_model": %q}`, s.other)}}
 		}},

@@ -50,8 +50,12 @@ func locate(source string, text []byte, err error) error {
 	switch lines := strings.Split(string(text)+"\n", "\n"); {
 	case strings.ContainsAny(lines[line-1], "\u00a0\u2018\u2019\u201c\u201d"):
 		message += "; the line has a no-break space or a curly quote, as pasted text may"
+	case strings.Contains(message, "U+000D"):
+		message = "a line ends in a carriage return alone; save the file with LF or CRLF line ends"
 	case strings.Contains(message, "cannot decode") && strings.ContainsAny(message, "[]"), strings.Contains(message, "profilefile.Choices"):
 		message = `this key takes a list, such as ["one", "two"]`
+	case strings.Contains(message, "cannot decode"):
+		message = "this key takes another kind of value: version is a number, [names] are tables, and all else is text in quotes"
 	}
 	return fmt.Errorf("%s, line %d: %s", source, line, message)
 }

@@ -65,9 +65,12 @@ func shellCall(adapter live.Adapter, command string) []standin.ToolCall {
 	return []standin.ToolCall{call}
 }
 
-func forEachAnyProvider(t *testing.T, test func(*testing.T, live.Setup)) {
+func forEachAnyProvider(t *testing.T, test func(*testing.T, live.Setup), except ...string) {
 	t.Parallel()
 	for _, adapter := range live.AnyProvider {
+		if slices.Contains(except, adapter.Name) {
+			continue
+		}
 		t.Run(adapter.Name, func(t *testing.T) {
 			t.Parallel()
 			test(t, usualSetup(t, adapter))
@@ -124,16 +127,13 @@ func TestNoAgentOfAnyProviderRunsACommandWithoutThePermission(t *testing.T) {
 
 func TestAnAgentOfAnyProviderSendsWhatItWouldSendAlone(t *testing.T) {
 	forEachAnyProvider(t, func(t *testing.T, setup live.Setup) {
-		if setup.Adapter.Name == "copilot" {
-			return // with the user's own key, it runs a named model only behind the gateway
-		}
 		setup.Aside = func(r standin.Request) bool { return len(r.Tools) == 0 } // a call for a title
 		setup.LostTools = []string{"GenerateImage"}                             // Droid's, which runs on Factory's own models
 		setup.VaryingHeaders = []string{"X-Session-Affinity", "X-Session-Id", "Traceparent"}
 		runs := live.ThreeWays(t, setup)
 		wantEnforced(t, setup, runs[live.Enforced], setup.Adapter.Wire, standin.Key)
 		expect.Equal(t, "the evidence without the gateway", engine.EvidenceBound, runs[live.Plain].Receipt.Evidence)
-	})
+	}, "copilot") // with the user's own key, it runs a named model only behind the gateway
 }
 
 func TestEachWayOfSettingUpAnAgentOfAnyProviderIsEnforced(t *testing.T) {
