@@ -16,7 +16,7 @@ func newCancelCommand() *cobra.Command {
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: r.completeID,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			job, err := r.client().Cancel(cmd.Context(), args[0])
+			job, err := r.client.Cancel(cmd.Context(), args[0])
 			switch {
 			case err != nil:
 				return r.fail(err)

@@ -12,20 +12,21 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/modelpin/modelpin/internal/cli"
+	"github.com/modelpin/modelpin/internal/node"
 	"github.com/modelpin/modelpin/internal/node/store"
 	"github.com/modelpin/modelpin/internal/term"
 )
 
 func newJobsCommand() *cobra.Command {
 	var (
-		r     remote
-		state string
-		limit int
+		r                     remote
+		state, outcome, since string
+		limit                 int
 	)
 	cmd := &cobra.Command{
 		Use:     "jobs",
 		Short:   "List jobs, newest first",
-		Example: "  acpseller jobs\n  acpseller jobs --state running\n  acpseller jobs --limit 0 --json",
+		Example: "  acpseller jobs\n  acpseller jobs --state running\n  acpseller jobs --outcome failed --since 24h\n  acpseller jobs --limit 0 --json",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := new(store.State).UnmarshalText([]byte(state)); state != "" && err != nil {
@@ -34,7 +35,14 @@ func newJobsCommand() *cobra.Command {
 			if limit < 0 {
 				return errors.New("--limit is negative; 0 lists all")
 			}
-			page, err := r.client().Jobs(cmd.Context(), store.State(state), limit)
+			query := store.Query{State: store.State(state), Limit: limit}
+			var outcomeErr, sinceErr error
+			query.Outcome, outcomeErr = node.ParseOutcome(outcome)
+			query.Since, sinceErr = node.ParseSince(since, time.Now())
+			if err := cmp.Or(outcomeErr, sinceErr); err != nil {
+				return err
+			}
+			page, err := r.client.Jobs(cmd.Context(), query)
 			if err != nil {
 				return r.fail(err)
 			}
@@ -54,16 +62,19 @@ func newJobsCommand() *cobra.Command {
 	}
 	r.add(cmd)
 	cmd.Flags().StringVar(&state, "state", "", "only the jobs that are `offered|queued|running|done`")
+	cmd.Flags().StringVar(&outcome, "outcome", "", "only the jobs that ended as `completed|failed|refused|violated|incomplete|cancelled`")
+	cmd.Flags().StringVar(&since, "since", "", sinceUsage)
+	cli.CompleteWith(cmd, "outcome", []string{"completed", "failed", "refused", "violated", "incomplete", "cancelled"})
 	cmd.Flags().IntVar(&limit, "limit", 100, "at most `N` jobs; 0 lists all")
 	cli.CompleteWith(cmd, "state", []string{"offered", "queued", "running", "done"})
 	return cmd
 }
 
 func (r *remote) completeID(cmd *cobra.Command, args []string, _ string) (ids []cobra.Completion, _ cobra.ShellCompDirective) {
-	if len(args) == 0 {
+	if len(args) == 0 && r.connect() == nil {
 		ctx, cancel := context.WithTimeout(cmd.Context(), 2*time.Second)
 		defer cancel()
-		page, _ := r.client().Jobs(ctx, "", 100) // with no node, there is nothing to offer
+		page, _ := r.client.Jobs(ctx, store.Query{Limit: 100}) // with no node, there is nothing to offer
 		for _, job := range page.Jobs {
 			ids = append(ids, cobra.CompletionWithDesc(short(job.ID), term.Line(string(job.State))))
 		}

@@ -8,16 +8,20 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/modelpin/modelpin/internal/cli"
+	"github.com/modelpin/modelpin/seller"
 )
 
 func main() {
+	seller.Main()
 	root := &cobra.Command{
 		Use:   "acpseller",
 		Short: "Run awarded jobs on exactly the model that the buyer signed for, and lose none",
-		Example: `  acpseller serve --agent claude --sign-key seller.key
+		Example: `  acpseller init && acpseller check && acpseller serve
   acpseller submit offer.json --award award.json --claim claim.json --wait
-  acpseller jobs`,
+  acpseller jobs
+  acpseller report --since 7d`,
 	}
-	root.AddCommand(newServeCommand(), newSubmitCommand(), newJobsCommand(), newShowCommand(), newCancelCommand())
+	root.AddCommand(newInitCommand(), newCheckCommand(), newServeCommand(), newDrainCommand(),
+		newSubmitCommand(), newJobsCommand(), newShowCommand(), newCancelCommand(), newReportCommand())
 	os.Exit(cli.Execute(context.Background(), root, os.Args[1:]))
 }

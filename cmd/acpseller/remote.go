@@ -2,22 +2,19 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
+	"net"
 	"net/http"
 	"os"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
 
 	"github.com/modelpin/modelpin/engine"
 	"github.com/modelpin/modelpin/internal/cli"
 	"github.com/modelpin/modelpin/internal/node"
 	"github.com/modelpin/modelpin/internal/node/client"
-	"github.com/modelpin/modelpin/internal/node/store"
 	"github.com/modelpin/modelpin/internal/term"
-	"github.com/modelpin/modelpin/seller"
 )
 
 const nodeVariable = "ACPSELLER_NODE"
@@ -27,25 +24,44 @@ func token() string { return strings.TrimSpace(os.Getenv(node.TokenVariable)) }
 
 // remote is the flags of a command that talks to a node.
 type remote struct {
-	node       string
-	json, wait bool
+	node, config string
+	json, wait   bool
+	client       client.Client // set before the command runs
 }
 
 func (r *remote) add(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&r.node, "node", "", "the node's `URL` (default $"+nodeVariable+", else http://"+node.Defaults().Listen+")")
+	cmd.Flags().StringVar(&r.config, "config", "", "take the node's address and token from its settings in `FILE` (default "+configFile+", if it is there)")
 	cmd.Flags().BoolVar(&r.json, "json", false, "print the node's answer as JSON")
+	cmd.PreRunE = func(*cobra.Command, []string) error { return r.connect() }
 }
 
 func (r *remote) addWait(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&r.wait, "wait", false, "follow the job to its end, and exit as acpprobe run would")
 }
 
-func (r *remote) client() client.Client {
-	url := cmp.Or(r.node, os.Getenv(nodeVariable), node.Defaults().Listen)
-	if !strings.Contains(url, "://") {
-		url = "http://" + url
+// connect takes from the settings what the flags and the environment leave open.
+func (r *remote) connect() (err error) {
+	config, address := node.Defaults(), cmp.Or(r.node, os.Getenv(nodeVariable))
+	if address == "" || token() == "" || r.config != "" {
+		if config, err = loadConfig(r.config); err != nil {
+			return err
+		}
 	}
-	return client.Client{URL: url, Token: token()}
+	if address == "" {
+		address = config.Listen
+		// A file that was only found, perhaps in a task's folder, does not get to send the token to another machine.
+		if host, port, _ := net.SplitHostPort(address); !node.IsLoopback(address) && (r.config == "" || host == "" || net.ParseIP(host).IsUnspecified()) {
+			address = net.JoinHostPort("127.0.0.1", port)
+		}
+	}
+	if !strings.Contains(address, "://") {
+		address = "http://" + address
+	}
+	config.Token = token()
+	err = config.ReadToken()
+	r.client = client.Client{URL: address, Token: config.Token}
+	return err
 }
 
 // fail ends a command whose request failed. A refused offer or award has the exit code of a refusal.
@@ -63,49 +79,4 @@ func (r *remote) fail(err error) error {
 		}
 	}
 	return exit
-}
-
-// follow waits for a job's end, and narrates it unless quiet.
-func (r *remote) follow(ctx context.Context, id string, quiet bool) (job store.Job, receipt seller.Receipt, err error) {
-	onEvent := func(store.Event) {}
-	if !quiet {
-		screen := term.NewScreen(os.Stdout, os.Stderr)
-		screen.Program = "acpseller"
-		screen.Await("waiting for a slot")
-		onEvent = func(event store.Event) { narrate(screen, event) }
-		defer func() {
-			if screen.Stop(); err == nil {
-				screen.End(cli.Verdict(receipt))
-			}
-		}()
-	}
-	if job, err = r.client().Follow(ctx, id, onEvent); err == nil {
-		err = json.Unmarshal(job.Receipt, &receipt)
-	}
-	return job, receipt, err
-}
-
-func narrate(screen *term.Screen, event store.Event) {
-	switch event.Type {
-	case string(seller.EventText):
-		_, _ = screen.Write([]byte(event.Text)) // the receipt has it too
-	case "retry":
-		screen.Note("the attempt failed (" + event.Text + "), and the job is queued again")
-	case "truncated":
-		screen.Note("no more progress is kept; the receipt has the reply")
-	default:
-		cli.Narrate(screen, seller.Event{Type: seller.EventType(event.Type), Text: event.Text})
-	}
-}
-
-// await follows a job, and ends the command with its verdict.
-func (r *remote) await(ctx context.Context, id string) error {
-	job, receipt, err := r.follow(ctx, id, r.json)
-	if err != nil {
-		return r.fail(err)
-	}
-	if r.json {
-		err = term.JSON(os.Stdout, job)
-	}
-	return cli.ExitFor(receipt, err)
 }

@@ -1,10 +1,14 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
@@ -33,14 +37,14 @@ func newShowCommand() *cobra.Command {
 			if r.wait {
 				return r.await(cmd.Context(), args[0])
 			}
-			job, err := r.client().Job(cmd.Context(), args[0])
+			job, err := r.client.Job(cmd.Context(), args[0])
 			switch {
 			case err != nil:
 				return r.fail(err)
 			case r.json:
 				err = term.JSON(os.Stdout, job)
 			case !receipt:
-				err = describe(job)
+				err = r.describe(cmd.Context(), job)
 			case job.Receipt == nil:
 				err = fmt.Errorf("the job is %s, so it has no receipt yet; --wait follows it to its end", job.State)
 			default:
@@ -57,7 +61,7 @@ func newShowCommand() *cobra.Command {
 	return cmd
 }
 
-func describe(job store.Job) error {
+func (r *remote) describe(ctx context.Context, job store.Job) error {
 	var receipt seller.Receipt
 	if job.Receipt != nil {
 		if err := json.Unmarshal(job.Receipt, &receipt); err != nil {
@@ -67,20 +71,54 @@ func describe(job store.Job) error {
 	fields := slices.DeleteFunc([][]string{
 		{"id", job.ID}, {"state", string(job.State)}, {"outcome", result(job.Verdict)}, {"message", receipt.Message},
 		{"agent", job.Agent}, {"requested", job.Model}, {"bound", receipt.Bound.Model}, {"evidence", string(receipt.Evidence)},
-		{"signer", receipt.Signature.PubKey},
-		{"offered", clock(job.OfferedAt)}, {"awarded", clock(job.AwardedAt)}, {"done", clock(job.DoneAt)},
+		{"buyer", job.Buyer}, {"amount", fmt.Sprint(job.Amount, " sats")}, {"spend", dollars(job.SpendUSD)}, {"signer", receipt.Signature.PubKey},
+		{"offered", clock(job.OfferedAt)}, {"awarded", clock(job.AwardedAt)}, {"deadline", clock(job.Deadline)}, {"done", clock(job.DoneAt)},
 	}, func(row []string) bool { return row[1] == "" })
 	err := term.Table(os.Stdout, []string{"FIELD", "VALUE"}, fields)
 	if len(job.History) > 0 && err == nil {
-		var rows [][]string
-		for _, a := range job.History {
-			rows = append(rows, []string{strconv.Itoa(a.Number), a.Node, clock(a.StartedAt), result(a.Verdict), a.Dir})
-		}
-		fmt.Println()
-		err = term.Table(os.Stdout, []string{"ATTEMPT", "NODE", "STARTED", "OUTCOME", "FOLDER"}, rows)
+		err = cmp.Or(describeAttempts(job.History), r.describeTools(ctx, job))
 	}
 	if receipt.Text != "" && err == nil {
 		_, err = fmt.Printf("\n%s\n", term.Clean(receipt.Text))
 	}
 	return err
+}
+
+func describeAttempts(history []store.Attempt) error {
+	var rows [][]string
+	var causes strings.Builder
+	for _, a := range history {
+		tokens, spend, outcome := "-", "-", result(a.Verdict)
+		if u := a.Usage; u.InputTokens != nil && u.OutputTokens != nil {
+			tokens = fmt.Sprintf("%d in, %d out", *u.InputTokens, *u.OutputTokens)
+		}
+		if a.Spend.BudgetUSD = 0; a.Spend.Prices != "" {
+			spend = cli.Spend(a.Spend)
+		}
+		if a.Excused {
+			outcome += ", not counted"
+		}
+		if a.Message != "" {
+			fmt.Fprintf(&causes, "attempt %d: %s\n", a.Number, term.Line(a.Message))
+		}
+		rows = append(rows, []string{strconv.Itoa(a.Number), a.Node, clock(a.StartedAt), outcome, tokens, spend, a.Dir})
+	}
+	fmt.Println()
+	err := term.Table(os.Stdout, []string{"ATTEMPT", "NODE", "STARTED", "OUTCOME", "TOKENS", "SPEND", "FOLDER"}, rows)
+	fmt.Print(causes.String())
+	return err
+}
+
+// describeTools prints a line for each tool call of the latest attempt, with its result.
+func (r *remote) describeTools(ctx context.Context, job store.Job) error {
+	screen := term.NewScreen(io.Discard, os.Stdout)
+	screen.Program = "acpseller"
+	defer screen.Stop()
+	narrator := &cli.Narrator{Screen: screen}
+	defer narrator.End()
+	return r.client.Progress(ctx, job.ID, func(event store.Event) {
+		if event.Attempt == job.Attempts && (event.Tool != nil || event.Type == string(seller.EventTool)) {
+			narrate(narrator, event)
+		}
+	})
 }

@@ -63,13 +63,13 @@ func (f *submitFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	var job store.Job
 	if err == nil && len(args) > 0 {
-		job, err = f.client().Offer(cmd.Context(), signed)
+		job, err = f.client.Offer(cmd.Context(), signed)
 	}
 	if err == nil && f.award != "" {
 		err = sameOffer(job.ID, award)
 	}
 	if err == nil && f.award != "" {
-		job, err = f.client().Award(cmd.Context(), award, claim)
+		job, err = f.client.Award(cmd.Context(), award, claim)
 	}
 	switch {
 	case err != nil:

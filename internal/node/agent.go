@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/modelpin/modelpin/agents"
+	"github.com/modelpin/modelpin/agents/clouds"
+	"github.com/modelpin/modelpin/broker"
 	"github.com/modelpin/modelpin/internal/gateway"
 	"github.com/modelpin/modelpin/internal/proc"
 )
@@ -63,7 +65,7 @@ func (a Agent) profile() (profile agents.Profile, err error) {
 	if len(a.Command) > 0 {
 		profile.Command = a.Command
 	}
-	return profile, nil
+	return clouds.With(profile), nil
 }
 
 // checkAgents gives a node that names no agent those that are installed.
@@ -79,7 +81,7 @@ func (c *Config) checkAgents() error {
 		return fmt.Errorf("no agent is installed, so there is nothing to sell; install one (%s), or give its command after --", agents.Claude().Install)
 	}
 	for i, agent := range c.Agents {
-		err := agent.check()
+		err := c.checkAgent(agent)
 		if slices.ContainsFunc(c.Agents[:i], func(other Agent) bool { return other.Name == agent.Name }) {
 			err = errors.New("it is there twice")
 		}
@@ -90,7 +92,7 @@ func (c *Config) checkAgents() error {
 	return nil
 }
 
-func (a Agent) check() error {
+func (c *Config) checkAgent(a Agent) error {
 	profile, err := a.profile()
 	switch {
 	case a.Name == "" || a.Name == "any" || a.Name != strings.ToLower(strings.TrimSpace(a.Name)):
@@ -101,6 +103,15 @@ func (a Agent) check() error {
 		return errors.New("the generic profile needs a command")
 	case a.Models != nil && len(a.Models) == 0:
 		return errors.New("models is empty; list some, or leave it out to allow all")
+	case a.DefaultModel != "" && broker.CheckAllowed(a.DefaultModel, a.Models) != nil:
+		return fmt.Errorf("default_model is %q, which is not in models; add it there", a.DefaultModel)
+	case !c.Sandbox && len(a.Mounts)+len(a.MountsRW)+len(a.AllowHosts) > 0:
+		return errors.New("mounts, mounts_rw and allow_hosts describe a sandbox, so they need sandbox = true")
+	}
+	for _, model := range append(slices.Collect(maps.Keys(a.Wire)), "") {
+		if least := a.minAmount(model); least < 0 {
+			return fmt.Errorf("min_amount is %d; give a number of satoshis, such as 100", least)
+		}
 	}
 	for _, model := range slices.Concat(a.Models, slices.Collect(maps.Keys(a.Wire))) {
 		if model == "" || model != strings.TrimSpace(model) {
@@ -110,10 +121,28 @@ func (a Agent) check() error {
 	if _, err := gateway.ParseUpstream(a.Upstream); a.Upstream != "" && err != nil {
 		return fmt.Errorf("upstream: %w", err)
 	}
+	dir := c.WorkDir
+	if c.Sandbox { // its settings are checked against a folder, and work_dir may not be there yet
+		if dir, err = os.MkdirTemp("", "acpseller-"); err != nil {
+			return err
+		}
+		defer func() { _ = os.Remove(dir) }()
+	}
+	j, err := c.job(a, profile, "", dir, "")
+	if err == nil {
+		err = j.Check()
+	}
+	if err != nil {
+		return errors.New(settingNames.Replace(err.Error()))
+	}
+	return a.checkCommand(profile)
+}
+
+func (a Agent) checkCommand(profile agents.Profile) error {
 	if len(a.Launcher) > 0 { // which may have a PATH and files of its own
 		return checkCommand("launcher", a.Launcher, a.env()...)
 	}
-	err = checkCommand("command", profile.Command, a.env()...)
+	err := checkCommand("command", profile.Command, a.env()...)
 	if err != nil && profile.Install != "" {
 		return fmt.Errorf("%w; install it with: %s", err, profile.Install)
 	}

@@ -59,7 +59,7 @@ func TestJobsAreListedNewestFirstInPages(t *testing.T) {
 			offered = slices.Insert(offered, 0, d.ID)
 		}
 		list := func(state store.State, limit int) (ids []string, next int64) {
-			page, err := s.Jobs(t.Context(), state, limit)
+			page, err := s.Jobs(t.Context(), store.Query{State: state, Limit: limit})
 			expect.NoError(t, err)
 			for _, job := range page.Jobs {
 				ids = append(ids, job.ID)

@@ -1,101 +1,218 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/inside"
 	"github.com/modelpin/modelpin/internal/node/store"
 	"github.com/modelpin/modelpin/seller"
 	"github.com/modelpin/modelpin/seller/offer"
 )
 
-// attempt runs a job once, in a new folder, and stores how that ended.
-func (n *Node) attempt(ctx context.Context, ticket store.Ticket) {
-	dir := filepath.Join(n.config.WorkDir, short(ticket.ID)+"-"+rand.Text()[:8])
-	began := time.Now()
-	record, lease, err := n.store.Begin(ctx, ticket, n.term, n.name, dir)
-	if err != nil {
-		if !errors.Is(err, store.ErrStale) {
+// attempt is one run of a job, in a folder of its own.
+type attempt struct {
+	node    *Node
+	logger  *slog.Logger
+	record  store.Record
+	offer   offer.Offer
+	agent   string // the preset's name
+	dir     string
+	tracker *tracker
+}
+
+// work runs the attempt that a ticket stands for, within jobs. If that cannot begin yet, it returns how long to snooze the ticket.
+func (n *Node) work(jobs context.Context, ticket store.Ticket) (snooze time.Duration) {
+	pause := n.worker.Pause
+	for since := time.Now(); n.taking.Err() == nil; {
+		err := n.begin(jobs, ticket)
+		wait, waiting := errors.AsType[*store.Wait](err)
+		switch {
+		case err == nil, errors.Is(err, store.ErrStale):
+			return 0
+		case !waiting:
 			n.logger.Error("an attempt cannot begin, and the job stays queued", "job", short(ticket.ID), "error", err)
+			wait = &store.Wait{For: pause, All: true}
+		case !wait.All && (!wait.Agent || len(n.config.Agents) > 1):
+			return max(wait.For, pause)
 		}
-		return
+		// No other job could use this slot, so it waits here. Otherwise a long queue would be snoozed round and round.
+		if sleep(n.taking, min(wait.For, pause)); time.Since(since) > 3*pause {
+			break
+		}
+	}
+	return pause / 10 // another node may be able to run it
+}
+
+func (n *Node) begin(ctx context.Context, ticket store.Ticket) error {
+	start := store.Start{Worker: n.worker, Dir: filepath.Join(n.config.WorkDir, folderPrefix(ticket.ID)+rand.Text()[:8]), Left: n.config.budgetLeft}
+	for _, hold := range n.ownHolds() {
+		if hold.Agent == "" {
+			return &store.Wait{For: n.worker.Pause, All: true}
+		}
+		start.Unable = append(start.Unable, hold.Agent)
+	}
+	began := time.Now()
+	record, lease, err := n.store.Begin(ctx, ticket, start)
+	if err != nil {
+		return err
 	}
 	n.running.Store(lease, nil)
 	defer n.running.Delete(lease)
 
-	running, keeper := n.keep(ctx, lease, began)
-	receipt := n.run(running, record, dir, keeper.event)
-	events := keeper.stop()
-	_ = os.Remove(dir) // only if it is empty: the host delivers from it
-	n.metrics.attempted(receipt.Outcome, time.Since(began))
-	n.end(ctx, lease, events, receipt)
+	a := &attempt{node: n, record: record, dir: record.Last().Dir, logger: n.logger.With("job", short(lease.ID), "attempt", lease.Attempt)}
+	a.logger.Info("attempt began", "agent", record.Agent, "model", record.Model)
+	var running context.Context
+	running, a.tracker = n.track(ctx, lease, began)
+	result := a.run(running)
+	if !result.undelivered {
+		_ = os.Remove(a.dir) // only if it is empty: the host delivers from it
+	}
+	progress := a.tracker.stop()
+	n.metrics.attempted(result.receipt.Outcome, progress.Account, time.Since(began))
+	a.end(ctx, lease, progress, result)
+	return nil
 }
 
+func folderPrefix(id string) string { return short(id) + "-" }
+
 // run takes the job from its signed events, which it verifies again.
-func (n *Node) run(ctx context.Context, record store.Record, dir string, onEvent func(seller.Event)) seller.Receipt {
-	o, _, err := n.reread(record)
-	if err == nil {
-		_, err = offer.Verify(record.Offer, n.now(), n.key.PubKey())
+func (a *attempt) run(ctx context.Context) result {
+	n := a.node
+	var err error
+	if a.offer, _, err = n.reread(a.record); err == nil {
+		_, err = offer.Verify(a.record.Offer, n.now(), n.key.PubKey())
 	}
-	if err != nil {
-		return unrun(o, err)
+	if errors.Is(err, engine.OfferExpired) {
+		err = errExpired(a.record.Attempts-1, a.record.Prompted)
 	}
+	var j seller.Job
 	scratch, removeScratch, scratchErr := n.home.tempDir()
 	defer removeScratch()
-	j, agent, err := n.job(o, dir, scratch)
-	if err != nil {
-		return unrun(o, err)
+	if err == nil {
+		j, a.agent, err = n.job(a.offer, a.dir, scratch)
 	}
-	if err := errors.Join(scratchErr, os.Mkdir(dir, 0o700)); err != nil {
-		n.logger.Error("an attempt has no folder", "job", short(o.ID), "error", err)
-		return unrun(o, engine.Errorf(engine.Interrupted, "the node could not make a folder for the job"))
+	if err != nil {
+		return result{receipt: a.finish(receiptFor(a.offer, err))}
 	}
 	ctx, cancel := context.WithDeadline(ctx, j.Deadline)
 	defer cancel()
-	facts := facts{offer: o, record: record, agent: agent, dir: dir}
-	if err := n.hook(ctx, "before", n.config.Before, facts); err != nil {
-		return unrun(o, err)
+	if a.record.Result != nil {
+		return a.resumeDelivery(ctx)
 	}
-	j.OnEvent = onEvent
-	j.ScratchDir = scratch
-	receipt, _ := seller.Run(ctx, j)
+	if err := errors.Join(scratchErr, os.Mkdir(a.dir, 0o700)); err != nil {
+		receipt := a.finish(receiptFor(a.offer, engine.Errorf(engine.Interrupted, "the node could not make a folder for the job: %w", err)))
+		return result{receipt: receipt, fault: &store.Fault{Reason: workDirUnusable, Message: receipt.Message, Local: true}}
+	}
+	return a.runTask(ctx, j)
+}
 
-	facts.receipt = &receipt
-	err = n.hook(ctx, "after", n.config.After, facts)
-	if err != nil && receipt.Outcome == engine.Completed {
-		failed := unrun(o, err)
-		receipt.Outcome, receipt.Code, receipt.Message = failed.Outcome, failed.Code, failed.Message
+func (a *attempt) runTask(ctx context.Context, j seller.Job) (r result) {
+	task, cancel := a.node.config.limitTime(ctx)
+	defer cancel()
+	shared, err := a.node.config.limitSpend(&j, a.record)
+	if err == nil {
+		_, err = a.hook(task, "before", a.node.config.Before, nil)
 	}
+	if err != nil {
+		r.receipt = a.finish(receiptFor(a.offer, err))
+	} else {
+		r.receipt, _ = seller.Run(task, a.tracked(j))
+		r.outgrown = shared && r.receipt.Code == engine.BudgetExhausted
+		a.finish(r.receipt)
+	}
+	if r.receipt.Outcome == engine.Completed {
+		return a.deliver(ctx, r.receipt)
+	}
+	if task.Err() == nil || r.receipt.Code != engine.Timeout { // one that ran out of time has had its chance
+		r.fault = a.faultOf(r.receipt)
+	}
+	if err == nil {
+		r.tags, _ = a.hook(ctx, "after", a.node.config.After, &r.receipt) // the job has failed already, and the log has this too
+	}
+	// A folder that filled the disk would hold the node for ever, and each trial in an outage would leave one.
+	if r.fault != nil && !a.tracker.wasServed() || a.node.home.checkRoom() != nil {
+		if err := removeFolder(a.dir); err != nil {
+			a.logger.Warn("a folder cannot be removed", "error", err)
+		}
+	}
+	return r
+}
+
+// tracked returns j, telling the tracker of its progress.
+func (a *attempt) tracked(j seller.Job) seller.Job {
+	switches := inside.Of(j.Agent)
+	switches.OnServed = a.tracker.served
+	j.Agent, j.OnEvent = inside.New(j.Agent, switches), a.tracker.event
+	if j.Enforce {
+		j.BeforeRequest = func(atMostUSD float64) error { return a.tracker.beforeRequest(worstCase(j, atMostUSD)) }
+	}
+	return j
+}
+
+// finish notes the receipt of what this attempt itself ran, and returns it.
+func (a *attempt) finish(receipt seller.Receipt) seller.Receipt {
+	a.tracker.settle(accountOf(receipt), receipt.Outcome == engine.Completed)
 	return receipt
 }
 
-func unrun(o offer.Offer, err error) seller.Receipt {
+// receiptFor returns the receipt of an offer for which err kept any agent from being started.
+func receiptFor(o offer.Offer, err error) seller.Receipt {
 	return seller.NewReceipt(engine.Selection{Model: o.Model}, err)
 }
 
 // end waits out a database that is down, since the work is paid for. Once ctx ends, it leaves the job to a rescue.
-func (n *Node) end(ctx context.Context, lease store.Lease, events []store.Event, receipt seller.Receipt) {
-	logger := n.logger.With("job", short(lease.ID), "attempt", lease.Attempt)
+func (a *attempt) end(ctx context.Context, lease store.Lease, progress store.Progress, r result) {
+	n := a.node
+	r.stopping = n.stopping.Load()
 	for {
-		err := n.store.End(ctx, lease, events, func(record store.Record) (store.Ending, error) { return n.conclude(record, receipt) })
-		if err == nil {
-			logger.Info("attempt ended", "outcome", receipt.Outcome, "code", string(receipt.Code))
+		var ending store.Ending
+		err := n.store.End(ctx, lease, progress, func(record store.Record) (_ store.Ending, err error) {
+			ending, err = n.conclude(record, r)
+			return ending, err
+		})
+		switch {
+		case err == nil:
+			a.logEnd(r.receipt, ending)
+			return
+		case errors.Is(err, store.ErrStale):
+			a.logger.Warn("the job has gone on without this attempt, whose receipt is dropped")
 			return
 		}
-		if errors.Is(err, store.ErrStale) {
-			logger.Warn("the job has gone on without this attempt, whose receipt is dropped")
+		a.logger.Error("the attempt's end cannot be stored yet", "error", err)
+		if !sleep(ctx, n.worker.Pause) {
 			return
 		}
-		logger.Error("the attempt's end cannot be stored yet", "error", err)
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(2 * n.beat):
-		}
+	}
+}
+
+func (a *attempt) logEnd(receipt seller.Receipt, ending store.Ending) {
+	logger := a.logger.With("outcome", ending.Outcome, "code", string(ending.Code))
+	if receipt.Message != "" {
+		logger = logger.With("message", receipt.Message)
+	}
+	if receipt.Spend.Prices != "" {
+		logger = logger.With("spend_usd", receipt.Spend.USD)
+	}
+	logger.Info("attempt ended", "final", ending.Receipt != nil, "counted", !ending.Excused)
+	if fault := ending.Fault; fault != nil && !fault.Blamed {
+		a.logger.Warn("on hold", "agent", cmp.Or(a.agent, a.record.Agent), "reason", string(fault.Reason))
+	}
+}
+
+// sleep reports whether the time passed before ctx ended.
+func sleep(ctx context.Context, duration time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(duration):
+		return true
 	}
 }

@@ -45,21 +45,22 @@ func fill(b *testing.B, address string, count int, d nodetest.Deal, job done) {
 	defer db.Close()
 	for i := range count {
 		id := fmt.Sprintf("%016x%048x", uint64(i)*0x9e3779b97f4a7c15, i) // scattered, as hashes are
-		_, _, err := db.AddOffer(b.Context(), id, job.Agent, job.Model, d.Offer)
+		_, _, err := db.AddOffer(b.Context(), id, job.Agent, job.Model, job.Terms, d.Offer)
 		expect.NoError(b, err)
 		_, _, err = db.Award(b.Context(), id, d.Award, d.Claim)
 		expect.NoError(b, err)
 	}
 	ctx, stop := context.WithCancel(b.Context())
 	ended := make(chan error, count)
-	stopped, err := db.Work(ctx, 8, func(ticket store.Ticket) {
-		_, lease, err := db.Begin(ctx, ticket, time.Hour, job.History[0].Node, job.History[0].Dir)
+	stopped, err := db.Work(ctx, 8, func(ticket store.Ticket) time.Duration {
+		_, lease, err := db.Begin(ctx, ticket, store.Start{Worker: store.Worker{Name: job.History[0].Node, Term: time.Hour}, Dir: job.History[0].Dir})
 		if err == nil {
-			err = db.End(ctx, lease, job.events, func(store.Record) (store.Ending, error) {
+			err = db.End(ctx, lease, store.Progress{Events: job.events, Account: &job.History[0].Account}, func(store.Record) (store.Ending, error) {
 				return store.Ending{Verdict: job.Verdict, Answer: job.Answer}, nil
 			})
 		}
 		ended <- err
+		return 0
 	})
 	expect.NoError(b, err)
 	defer func() { stop(); <-stopped }()

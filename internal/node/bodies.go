@@ -1,11 +1,9 @@
 package node
 
 import (
-	"time"
-
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/node/store"
 )
 
 // MaxPage is the most jobs that one request lists.
@@ -25,16 +23,8 @@ type Draining struct {
 
 // Readiness answers GET /readyz. A node is ready while it takes offers for at least one agent.
 type Readiness struct {
-	Ready bool   `json:"ready"`
-	Holds []Hold `json:"holds"`
-}
-
-// Hold is a reason for which offers get 503.
-type Hold struct {
-	Agent   string      `json:"agent,omitempty"` // empty where it is about the whole node
-	Reason  engine.Code `json:"reason"`
-	Message string      `json:"message,omitempty"` // for the seller, so it needs the token
-	RetryAt time.Time   `json:"retry_at,omitzero"`
+	Ready bool         `json:"ready"`
+	Holds []store.Hold `json:"holds"`
 }
 
 // Catalog answers GET /v1/agents.
@@ -52,7 +42,7 @@ type Listing struct {
 	MinAmount    int64         `json:"min_amount,omitzero"`
 	Enforced     bool          `json:"enforced"`
 	Sandboxed    bool          `json:"sandboxed"`
-	Hold         *Hold         `json:"hold,omitempty"`
+	Hold         *store.Hold   `json:"hold,omitempty"`
 }
 
 // ListedModel is a model that is for sale.

@@ -2,14 +2,14 @@ package node
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/pelletier/go-toml/v2"
 
 	"github.com/modelpin/modelpin/agents"
 	"github.com/modelpin/modelpin/driver"
@@ -24,12 +24,13 @@ const (
 
 // Config is a node's settings, as its TOML file has them. Start from Defaults.
 type Config struct {
-	Version int    `toml:"version"`
-	DB      string `toml:"db"`
-	Listen  string `toml:"listen"`
-	Slots   int    `toml:"slots"`
-	SignKey string `toml:"sign_key"` // a file
-	WorkDir string `toml:"work_dir"`
+	Version   int    `toml:"version"`
+	DB        string `toml:"db"`
+	Listen    string `toml:"listen"`
+	Slots     int    `toml:"slots"`
+	SignKey   string `toml:"sign_key"` // a file
+	WorkDir   string `toml:"work_dir"`
+	TokenFile string `toml:"token_file"` // holds Token, unless the environment does
 
 	Enforce      bool     `toml:"enforce"`
 	Permissions  Policy   `toml:"permissions"`
@@ -60,63 +61,44 @@ func Defaults() Config {
 	}
 }
 
-// LoadConfig reads a file over the defaults. Its relative paths start at its own folder.
-func LoadConfig(path string) (Config, error) {
-	data, err := userfile.Read(path, maxConfig)
-	if err != nil {
-		return Config{}, err
-	}
-	if len(bytes.TrimSpace(data)) == 0 { // the defaults have no launcher and no key
-		return Config{}, fmt.Errorf("%s is empty; to run on the defaults, name no file", path)
-	}
-	c := Defaults()
-	if err := toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(&c); err != nil {
-		return Config{}, locate(path, string(data), err)
-	}
-	if c.Version != configVersion {
-		return Config{}, fmt.Errorf("%s is of version %d, and this release knows version %d", path, c.Version, configVersion)
-	}
-	dir, err := filepath.Abs(filepath.Dir(path))
-	c.anchor(dir)
-	return c, err
-}
-
-// locate names the line of a fault. It does not quote the line, which may hold a password.
-func locate(path, text string, err error) error {
-	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
-		line, _ := unknown.Errors[0].Position()
-		return fmt.Errorf("%s, line %d: %q is not a setting; check its spelling, and that general settings come before the first [[agents]]",
-			path, line, strings.Join(unknown.Errors[0].Key(), "."))
-	}
-	if fault, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := fault.Position()
-		if strings.ContainsAny(strings.Split(text+"\n", "\n")[line-1], "\u00a0\u2018\u2019\u201c\u201d") {
-			err = fmt.Errorf("%w; the line has a no-break space or a curly quote, as pasted text may", err)
-		}
-		return fmt.Errorf("%s, line %d: %w", path, line, err)
-	}
-	return fmt.Errorf("%s: %w", path, err)
-}
-
-func (c *Config) anchor(dir string) {
-	paths := []*string{&c.SignKey, &c.WorkDir}
+// paths returns every setting that names a file or a folder.
+func (c *Config) paths() []*string {
+	paths := []*string{&c.SignKey, &c.WorkDir, &c.TokenFile}
 	if !strings.Contains(c.DB, "://") {
 		paths = append(paths, &c.DB)
 	}
 	commands := [][]string{c.Before, c.After}
-	for _, agent := range c.Agents {
-		commands = append(commands, agent.Launcher, agent.Command)
+	for i := range c.Agents {
+		agent := &c.Agents[i]
+		commands, paths = append(commands, agent.Launcher, agent.Command), append(paths, &agent.ProfileFile)
+		for _, mounts := range [][]string{agent.Mounts, agent.MountsRW} {
+			for i := range mounts {
+				paths = append(paths, &mounts[i])
+			}
+		}
 	}
 	for _, command := range commands {
 		if len(command) > 0 && filepath.Base(command[0]) != command[0] { // a bare name is for PATH
 			paths = append(paths, &command[0])
 		}
 	}
-	for _, path := range paths {
-		if *path != "" && !filepath.IsAbs(*path) {
+	return slices.DeleteFunc(paths, func(path *string) bool { return *path == "" })
+}
+
+// anchor makes each path that starts with ~ start at the home, and any other relative one at dir, unless that is empty.
+func (c *Config) anchor(dir string) error {
+	for _, path := range c.paths() {
+		if first, rest, _ := strings.Cut(filepath.ToSlash(*path), "/"); first == "~" {
+			home, err := os.UserHomeDir()
+			if err != nil {
+				return fmt.Errorf("%q starts at the home, but %w; give the whole path", *path, err)
+			}
+			*path = filepath.Join(home, rest)
+		} else if dir != "" && !filepath.IsAbs(*path) {
 			*path = filepath.Join(dir, *path)
 		}
 	}
+	return nil
 }
 
 // Prefer makes the named agent the one for offers that name none, and adds it if need be.
@@ -145,6 +127,11 @@ func (c *Config) Check() (err error) {
 		return fmt.Errorf("slots is %d, and must be from 1 to %d", c.Slots, store.MaxSlots)
 	case c.Grace.Duration < 0 || c.StartTimeout.Duration <= 0:
 		return errors.New("grace must not be negative, and start_timeout must be positive")
+	case c.MaxQueued != nil && *c.MaxQueued < 1:
+		return fmt.Errorf("max_queued is %d; give a number above zero, such as 20, or leave it out for no limit", *c.MaxQueued)
+	}
+	if err := cmp.Or(c.anchor(""), c.ReadToken()); err != nil {
+		return err
 	}
 	if c.WorkDir == "" {
 		if c.WorkDir = "acpseller-jobs"; !strings.Contains(c.DB, "://") {
@@ -154,5 +141,24 @@ func (c *Config) Check() (err error) {
 	if c.WorkDir, err = filepath.Abs(c.WorkDir); err != nil {
 		return err
 	}
-	return errors.Join(checkAddress(c.Listen, c.Token), c.checkAgents(), checkCommand("before", c.Before), checkCommand("after", c.After))
+	return errors.Join(checkAddress(c.Listen, c.Token), c.checkAgents(), c.checkHooks())
+}
+
+func (c *Config) checkHooks() error {
+	return errors.Join(checkCommand("before", c.Before), checkCommand("after", c.After))
+}
+
+// ReadToken takes the token from its file, if there is one and the environment has given none.
+func (c *Config) ReadToken() error {
+	if c.Token != "" || c.TokenFile == "" {
+		return nil
+	}
+	data, err := userfile.Read(c.TokenFile, 4<<10)
+	if c.Token = string(bytes.TrimSpace(data)); err == nil && c.Token == "" {
+		err = fmt.Errorf("%s is empty", c.TokenFile)
+	}
+	if err != nil {
+		return fmt.Errorf("token_file: %w", err)
+	}
+	return nil
 }

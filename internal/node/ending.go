@@ -18,42 +18,65 @@ const maxAttempts = 3
 var (
 	errCancelled = engine.Errorf(engine.Signal, "the seller cancelled the job")
 	errLost      = engine.Errorf(engine.Interrupted, "the node that ran the job died, or lost its database")
+	errStopped   = engine.Errorf(engine.Interrupted, "the node was stopped before the job had finished")
 )
 
-// transient reports whether another attempt could end otherwise.
-func transient(receipt seller.Receipt) bool {
-	return receipt.Outcome == engine.Failed &&
-		slices.Contains([]engine.Code{engine.Interrupted, engine.AgentExited, engine.AgentError, engine.ProviderError}, receipt.Code)
+// errExpired is the verdict on a job whose deadline passed while it waited, after so many attempts.
+func errExpired(attempts int, prompted bool) error {
+	if attempts == 0 && !prompted {
+		return engine.Errorf(engine.OfferExpired, "the job's deadline passed before it could be started")
+	}
+	return engine.Errorf(engine.Timeout, "the job's deadline passed before it could be finished")
 }
 
-// conclude decides whether receipt is the job's last, and if so signs it and writes the buyer's reply.
-func (n *Node) conclude(record store.Record, receipt seller.Receipt) (ending store.Ending, err error) {
-	if transient(receipt) && record.Cancelled {
-		receipt.Outcome, receipt.Code, receipt.Message = errCancelled.Outcome(), errCancelled.Code, errCancelled.Message
+// result is how an attempt went.
+type result struct {
+	receipt     seller.Receipt
+	tags        [][]string   // that the after command printed
+	fault       *store.Fault // the outage that would explain it
+	outgrown    bool         // it was stopped by its share of the day's budget
+	stopping    bool         // the node was being stopped
+	undelivered bool         // the next attempt goes on in its folder
+	excused     bool         // for any other cause, it says nothing of the job
+}
+
+// conclude decides whether r is the job's last, and if so signs its receipt and writes the buyer's reply.
+func (n *Node) conclude(record store.Record, r result) (ending store.Ending, err error) {
+	receipt := r.receipt
+	ending = store.Ending{Ran: receipt.Bound.Model, Outgrown: r.outgrown, Excused: r.excused || r.outgrown || r.stopping && transient(receipt)}
+	if r.fault != nil {
+		ending.Fault = new(*r.fault)
+		ending.Fault.Blamed = atFault(record)
+		ending.Excused = ending.Excused || !ending.Fault.Blamed || r.fault.RetryAfter > 0 // the provider itself says that it will pass
+	}
+	again := ending.Excused || (transient(receipt) || r.fault != nil) && record.AttemptsUsed < maxAttempts
+	if record.Cancelled && (again || transient(receipt)) {
+		again = false
+		receipt.Outcome, receipt.Code, receipt.Reason, receipt.Message = errCancelled.Outcome(), errCancelled.Code, "", errCancelled.Message
 	}
 	ending.Verdict = store.Verdict{Outcome: receipt.Outcome, Code: receipt.Code}
-	if transient(receipt) && record.Attempts < maxAttempts {
+	if again {
 		if _, err := offer.Verify(record.Offer, n.now(), ""); !errors.Is(err, engine.OfferExpired) {
 			return ending, nil
 		}
 	}
+
 	o, award, _ := n.reread(record) // what does not verify is left out, and the attempt has said so
-	receipt.OfferID, receipt.Requested.Model = record.ID, o.Model
+	receipt = n.config.finalReceipt(receipt, record)
+	receipt.OfferID, receipt.Requested.Model, ending.Outcome = record.ID, o.Model, receipt.Outcome
 	if ending.Receipt, err = n.seal(receipt); err != nil || o.ID == "" {
 		return ending, err
 	}
-	if ending.Reply, err = n.reply(o, award, receipt); err != nil { // trying again would hold the slot for ever
+	if ending.Reply, err = n.reply(o, award, receipt, r.tags); err != nil { // trying again would hold the slot for ever
 		n.logger.Error("the job ends with a receipt but no reply", "job", short(record.ID), "error", err)
 	}
 	return ending, nil
 }
 
-// concludeWith ends a job of which no worker has an account.
+// concludeWith ends a job, or an attempt, of which no worker has an account.
 func (n *Node) concludeWith(cause error) store.Decide {
 	return func(record store.Record) (store.Ending, error) {
-		receipt := seller.NewReceipt(engine.Selection{}, cause)
-		receipt.PromptSent = record.Prompted
-		return n.conclude(record, receipt)
+		return n.conclude(record, result{receipt: seller.NewReceipt(engine.Selection{}, cause)})
 	}
 }
 
@@ -66,17 +89,25 @@ func (n *Node) seal(receipt seller.Receipt) (jsontext.Value, error) {
 	return marshal(receipt)
 }
 
-// reply returns the event for the host to complete, sign and publish.
-func (n *Node) reply(o offer.Offer, award offer.Award, receipt seller.Receipt) (jsontext.Value, error) {
+// reply returns the event for the host to complete, sign and publish. No further tag takes the name of one of ours.
+func (n *Node) reply(o offer.Offer, award offer.Award, receipt seller.Receipt, further [][]string) (jsontext.Value, error) {
 	event, err := o.Reply(receipt, award, n.config.Agents[0].Name)
 	if err != nil {
 		return nil, err
+	}
+	tags := event.Tags
+	for _, tag := range further {
+		if slices.ContainsFunc(event.Tags, func(ours []string) bool { return ours[0] == tag[0] }) {
+			n.logger.Warn("the after command printed a tag that the node writes itself, so it is left out", "job", short(o.ID), "tag", tag[0])
+		} else {
+			tags = append(tags, tag)
+		}
 	}
 	return marshal(struct {
 		Kind    uint16     `json:"kind"`
 		Tags    [][]string `json:"tags"`
 		Content string     `json:"content"`
-	}{event.Kind, event.Tags, event.Content})
+	}{event.Kind, tags, event.Content})
 }
 
 // marshal writes U+FFFD for an agent's broken text, as the signer does.

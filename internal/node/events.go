@@ -1,10 +1,12 @@
 package node
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/modelpin/modelpin/internal/node/store"
@@ -20,45 +22,61 @@ func (n *Node) getEvents(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	ctx := r.Context()
 	after, _ := strconv.ParseInt(r.Header.Get("Last-Event-ID"), 10, 64) // without one, from the start
-	job, events, err := n.store.Events(ctx, id, after)
-	if err != nil {
-		return err
+	job, err := n.store.Find(r.Context(), id)
+	if err == nil {
+		w.Header().Set("Content-Type", "text/event-stream")
+		w.Header().Set("Cache-Control", "no-store")
+		n.stream(w, r, job.Summary, after)
 	}
-	w.Header().Set("Content-Type", "text/event-stream")
-	w.Header().Set("Cache-Control", "no-store")
+	return err
+}
+
+// stream just ends at a fault, since it is too late for a status.
+func (n *Node) stream(w http.ResponseWriter, r *http.Request, job store.Summary, after int64) {
+	changed, stop := n.store.Follow(job)
+	defer stop()
 	var told store.Summary
-	for spoke, last := time.Now(), false; ; {
+	for ctx, more, last := r.Context(), false, false; more || !last; {
+		if !more {
+			select {
+			case <-changed:
+			case <-ctx.Done(): // a stopping node still tells of the jobs that it finished
+				last = true
+			case <-time.After(keepAlive):
+				_, _ = io.WriteString(w, ":\n\n") // Flush reports it
+			}
+		}
+		var events []store.Event
+		var err error
+		if job, events, more, err = n.store.Events(ctx, job.ID, after); err != nil {
+			return
+		}
 		for _, event := range events {
 			after = event.Seq
 			fmt.Fprintf(w, "id: %d\n", after)
 			send(w, "progress", event)
 		}
 		switch {
+		case more:
 		case job.State == store.Done:
-			if whole, err := n.store.Get(ctx, job.ID); err == nil {
-				send(w, "done", whole)
-			}
-			return nil
+			n.sendDone(w, r, job)
+			return
 		case job.State != told.State || job.Attempts != told.Attempts:
 			told = job
 			send(w, "state", job)
-		case time.Since(spoke) > keepAlive:
-			spoke = time.Now()
-			_, _ = io.WriteString(w, ":\n\n") // Flush reports it
 		}
-		if last || http.NewResponseController(w).Flush() != nil {
-			return nil //nolint:nilerr // the client has gone
+		if http.NewResponseController(w).Flush() != nil {
+			return
 		}
-		select {
-		case <-ctx.Done(): // a stopping node still tells of the jobs that it finished
-			last = true
-		case <-time.After(n.beat / 5):
-		}
-		if job, events, err = n.store.Events(ctx, job.ID, after); err != nil {
-			return nil //nolint:nilerr // it is too late for a status
-		}
+	}
+}
+
+func (n *Node) sendDone(w io.Writer, r *http.Request, job store.Summary) {
+	line, release, err := n.jobJSON(context.WithoutCancel(r.Context()), store.Job{Summary: job})
+	defer release()
+	if err == nil {
+		_, _ = io.Copy(w, io.MultiReader(strings.NewReader("event: done\ndata: "), line, strings.NewReader("\n"))) // the client has gone
 	}
 }
 

@@ -1,6 +1,9 @@
 package node
 
 import (
+	"errors"
+	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,10 +15,10 @@ import (
 // by their environment alone, those of a live node in a container would look abandoned too.
 type home struct {
 	parent  string
-	machine string // how the names of this machine's homes start
+	machine string
 }
 
-func (h home) path() string { return filepath.Join(h.parent, h.machine+proc.Host()) }
+func (h home) path() string { return filepath.Join(h.parent, h.machine+"@"+proc.Host()) }
 
 func (h home) make() error { return os.MkdirAll(h.path(), 0o700) }
 
@@ -24,15 +27,50 @@ func (h home) tempDir() (dir string, remove func(), err error) {
 	if err = h.make(); err == nil {
 		dir, err = os.MkdirTemp(h.path(), "")
 	}
-	return dir, func() { _ = os.RemoveAll(dir) }, err // what is left goes with the home
+	return dir, func() { _ = removeFolder(dir) }, err // what is left goes with the home
 }
 
 // sweep kills what the agents of dead nodes have left running, and removes those nodes' homes.
 func (h home) sweep() {
 	entries, _ := os.ReadDir(h.parent) // without it, there is nobody to clear up after
 	for _, entry := range entries {
-		if host, here := strings.CutPrefix(entry.Name(), h.machine); here && proc.SweepHost(host) {
-			_ = os.RemoveAll(filepath.Join(h.parent, entry.Name())) // the next sweep tries again
+		if host, here := strings.CutPrefix(entry.Name(), h.machine+"@"); here && proc.SweepHost(host) {
+			_ = removeFolder(filepath.Join(h.parent, entry.Name())) // the next sweep tries again
 		}
 	}
+}
+
+// checkRoom fails if a job could write nothing, whether for want of space or of inodes, or by a quota.
+func (h home) checkRoom() error {
+	const trial = 64 << 10
+	dir, remove, err := h.tempDir()
+	defer remove()
+	if err == nil {
+		err = os.WriteFile(filepath.Join(dir, "room"), make([]byte, trial), 0o600)
+	}
+	if fault, ok := errors.AsType[*fs.PathError](err); ok {
+		return fmt.Errorf("nothing can be written in work_dir, %s: %w; free some of its disk, or make it writable", filepath.Dir(h.parent), fault.Err)
+	}
+	return err
+}
+
+// removeFolder removes a folder that a task has had, with what the task made read-only. It follows no link.
+func removeFolder(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	if info, err := os.Lstat(dir); err != nil || !info.IsDir() {
+		return os.RemoveAll(dir)
+	}
+	_ = os.Chmod(dir, 0o700) // the last line reports all that matters
+	if root, err := os.OpenRoot(dir); err == nil {
+		_ = fs.WalkDir(root.FS(), ".", func(path string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.IsDir() {
+				_ = root.Chmod(path, 0o700)
+			}
+			return nil
+		})
+		_ = root.Close()
+	}
+	return os.RemoveAll(dir)
 }

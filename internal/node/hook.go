@@ -13,11 +13,9 @@ import (
 
 	"github.com/modelpin/modelpin/engine"
 	"github.com/modelpin/modelpin/internal/interrupt"
-	"github.com/modelpin/modelpin/internal/node/store"
 	"github.com/modelpin/modelpin/internal/proc"
 	"github.com/modelpin/modelpin/internal/secret"
 	"github.com/modelpin/modelpin/seller"
-	"github.com/modelpin/modelpin/seller/offer"
 )
 
 // hookFailed is the code of a job whose before or after command failed.
@@ -26,75 +24,77 @@ const hookFailed engine.Code = "hook_failed"
 // cleanUpTime is what the after command gets of a job that is already cancelled or out of time.
 const cleanUpTime = 5 * time.Second
 
-// facts is what a hook is told. The task is only in the offer's file.
-type facts struct {
-	offer      offer.Offer
-	record     store.Record
-	agent, dir string
-	receipt    *seller.Receipt // nil before the run
-}
-
-// hook runs the operator's command in the job's folder. Its error is for the buyer, so the cause goes to the log.
-func (n *Node) hook(ctx context.Context, name string, command []string, f facts) error {
+// hook runs the seller's command in the job's folder, and returns the tags that it printed. Receipt is nil before the run.
+func (a *attempt) hook(ctx context.Context, name string, command []string, receipt *seller.Receipt) ([][]string, error) {
 	if len(command) == 0 {
-		return nil
+		return nil, nil
 	}
-	if ctx.Err() != nil && f.receipt != nil {
+	if ctx.Err() != nil && receipt != nil {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), cleanUpTime)
 		defer cancel()
 	}
-	err := n.runHook(ctx, command, f)
+	var tags [][]string
+	output, err := a.runHook(ctx, command, receipt)
+	if err == nil && receipt != nil {
+		tags, err = readTags(output)
+	}
 	switch {
 	case err == nil:
-		return nil
+		return tags, nil
 	case ctx.Err() != nil:
-		return interrupt.Verdict(ctx)
+		return nil, interrupt.Verdict(ctx)
 	}
 	var secrets secret.Set
 	secrets.AddEnv(os.Environ())
-	n.logger.Error("the "+name+" command failed", "job", short(f.offer.ID), "error", secrets.HideString(err.Error()))
-	return engine.Errorf(hookFailed, "the seller's %s command failed; the node's log says why", name)
+	cause := secrets.HideString(err.Error())
+	a.logger.Error("the "+name+" command failed", "error", cause)
+	return nil, engine.Errorf(hookFailed, "the %s command failed: %s", name, cause)
 }
 
-func (n *Node) runHook(ctx context.Context, command []string, f facts) error {
-	files, remove, err := n.home.tempDir()
+func (a *attempt) runHook(ctx context.Context, command []string, receipt *seller.Receipt) ([]byte, error) {
+	files, remove, err := a.node.home.tempDir()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer remove()
-	env, err := hookEnv(f, files)
+	env, err := a.hookEnv(files, receipt)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	process, err := proc.Start(command, f.dir, env)
+	process, err := proc.Start(command, a.dir, env)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer process.Close()
 	defer context.AfterFunc(ctx, process.Stop)()
-	_, _ = io.Copy(io.Discard, process) // only its status and its stderr count
+	var output outputTail
+	_, _ = io.Copy(&output, process) // its status tells
 	if !process.Succeeded() {
-		return errors.New(command[0] + process.LastWords(true))
+		return nil, errors.New(command[0] + process.LastWords(true))
 	}
-	return nil
+	return output, nil
 }
 
-func hookEnv(f facts, files string) ([]string, error) {
+// hookEnv returns what a hook is told. The task is only in the offer's file.
+func (a *attempt) hookEnv(files string, receipt *seller.Receipt) ([]string, error) {
 	const prefix = "ACPSELLER_"
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, prefix) })
-	o, offerFile := f.offer, filepath.Join(files, "offer.json")
+	o, offerFile := a.offer, filepath.Join(files, "offer.json")
 	told := []string{
-		"OFFER_ID=" + o.ID, "OFFER_FILE=" + offerFile, "BUYER=" + o.Buyer, "AGENT=" + f.agent, "MODEL=" + o.Model,
-		"REPO=" + o.Repo, "BRANCH=" + o.Branch, "DIR=" + f.dir,
-		fmt.Sprint("AMOUNT=", o.Amount), fmt.Sprint("DEADLINE=", o.Deadline), fmt.Sprint("ATTEMPT=", f.record.Attempts),
+		"OFFER_ID=" + o.ID, "OFFER_FILE=" + offerFile, "JOB_HASH=" + o.JobHash(), "BUYER=" + o.Buyer, "AGENT=" + a.agent, "MODEL=" + o.Model,
+		"REPO=" + o.Repo, "BRANCH=" + o.Branch, "DIR=" + a.dir,
+		fmt.Sprint("AMOUNT=", o.Amount), fmt.Sprint("DEADLINE=", o.Deadline), fmt.Sprint("ATTEMPT=", a.record.Attempts),
 	}
-	err := os.WriteFile(offerFile, f.record.Offer, 0o600)
-	if f.receipt != nil && err == nil {
+	if c := o.Contribution; c != nil {
+		told = append(told, "JOB_CLASS=contribution", "TARGET_OWNER="+c.Owner, "TARGET_REPO="+c.Repo, "BASE_BRANCH="+c.BaseBranch, "BASE_COMMIT="+c.BaseCommit)
+	}
+	err := os.WriteFile(offerFile, a.record.Offer, 0o600)
+	if receipt != nil && err == nil {
 		receiptFile := filepath.Join(files, "receipt.json")
-		told = append(told, "OUTCOME="+string(f.receipt.Outcome), "CODE="+string(f.receipt.Code), "RECEIPT_FILE="+receiptFile)
+		told = append(told, "OUTCOME="+string(receipt.Outcome), "CODE="+string(receipt.Code), "RECEIPT_FILE="+receiptFile)
 		var data []byte
-		if data, err = marshal(f.receipt); err == nil {
+		if data, err = marshal(receipt); err == nil {
 			err = os.WriteFile(receiptFile, data, 0o600)
 		}
 	}

@@ -13,21 +13,24 @@ import (
 func (n *Node) takeOffer(ctx context.Context, data []byte) (o offer.Offer, job store.Job, added bool, err error) {
 	o, err = offer.Verify(data, n.now(), n.key.PubKey())
 	if errors.Is(err, engine.OfferExpired) { // a host that sends everything again must not tell the buyer so
-		if job, err := n.store.Get(ctx, o.ID); err == nil && !job.AwardedAt.IsZero() {
+		if job, err := n.store.Find(ctx, o.ID); err == nil && !job.AwardedAt.IsZero() {
 			return o, job, false, nil
 		}
 	}
 	if err != nil {
 		return o, job, false, err
 	}
-	if job, err = n.store.Get(ctx, o.ID); !errors.Is(err, store.ErrNotFound) {
+	if job, err = n.store.Find(ctx, o.ID); !errors.Is(err, store.ErrNotFound) {
+		return o, job, false, err
+	}
+	if _, err = n.store.Record(ctx, o.ID); errors.Is(err, store.ErrRemoved) { // its buyer has had an answer, and gets no other
 		return o, job, false, err
 	}
 	agent, err := n.vet(ctx, o)
 	if err != nil {
 		return o, job, false, err
 	}
-	job, added, err = n.store.AddOffer(ctx, o.ID, agent, o.Model, data)
+	job, added, err = n.store.AddOffer(ctx, o.ID, agent, o.Model, store.TermsOf(o), data)
 	return o, job, added, err
 }
 

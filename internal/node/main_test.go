@@ -32,6 +32,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	seller.Main()
 	scripted.Main()
 	goleak.VerifyTestMain(m)
 }
@@ -245,5 +246,5 @@ func (s *shop) awaitLog(part string) {
 
 func equal[T any](t testing.TB, what string, want, got T) {
 	t.Helper()
-	expect.Equal(t, what, want, got, cmpopts.EquateEmpty())
+	expect.Equal(t, what, want, got, cmpopts.EquateEmpty(), cmpopts.IgnoreUnexported(store.Summary{}), cmpopts.IgnoreFields(store.Detail{}, "Time"))
 }

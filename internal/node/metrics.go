@@ -21,11 +21,13 @@ type metrics struct {
 	attempts *prometheus.HistogramVec
 	problems *prometheus.CounterVec
 	rescues  prometheus.Counter
+	spend    prometheus.Counter
 }
 
 func newMetrics(n *Node) *metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(holdGauge{n})
 	add := promauto.With(registry)
 	add.NewGauge(prometheus.GaugeOpts{Name: "acpseller_slots", Help: "Jobs that this node can run at once."}).Set(float64(n.config.Slots))
 	for _, state := range []store.State{store.Queued, store.Running} { // counting the rest would cost more as the table grows
@@ -46,9 +48,31 @@ func newMetrics(n *Node) *metrics {
 		}, []string{"outcome"}),
 		problems: add.NewCounterVec(prometheus.CounterOpts{Name: "acpseller_problems_total", Help: "Admitted requests that were refused or failed."}, []string{"code"}),
 		rescues:  add.NewCounter(prometheus.CounterOpts{Name: "acpseller_rescues_total", Help: "Lost attempts that this node noticed."}),
+		spend:    add.NewCounter(prometheus.CounterOpts{Name: "acpseller_spend_usd_total", Help: "What the attempts that this node ran have spent."}),
 	}
 }
 
-func (m *metrics) attempted(outcome engine.Outcome, took time.Duration) {
+func (m *metrics) attempted(outcome engine.Outcome, account *store.Account, took time.Duration) {
 	m.attempts.WithLabelValues(string(outcome)).Observe(took.Seconds())
+	m.spend.Add(account.Spend.USD)
+}
+
+// holdGauge has a line for each agent and each reason for which it is on hold.
+type holdGauge struct{ node *Node }
+
+var holdDesc = prometheus.NewDesc("acpseller_hold", "1 while an agent's offers get 503, with the reason.", []string{"agent", "reason"}, nil)
+
+func (holdGauge) Describe(out chan<- *prometheus.Desc) { out <- holdDesc }
+
+func (g holdGauge) Collect(out chan<- prometheus.Metric) {
+	holds := g.node.holds(context.Background())
+	for _, agent := range g.node.config.Agents {
+		told := map[engine.Code]bool{}
+		for _, hold := range holds {
+			if (hold.Agent == "" || hold.Agent == agent.Name) && !told[hold.Reason] {
+				told[hold.Reason] = true
+				out <- prometheus.MustNewConstMetric(holdDesc, prometheus.GaugeValue, 1, agent.Name, string(hold.Reason))
+			}
+		}
+	}
 }

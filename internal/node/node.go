@@ -5,6 +5,7 @@ package node
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -13,9 +14,12 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
+	"syscall"
 	"time"
 
-	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/agents"
+	"github.com/modelpin/modelpin/internal/budget"
 	"github.com/modelpin/modelpin/internal/node/store"
 	"github.com/modelpin/modelpin/seller/offer"
 )
@@ -25,41 +29,61 @@ const leaseTerm = 10 * time.Second
 
 // Node is a seller node with its database open.
 type Node struct {
-	config  Config
-	key     *offer.Key // may be nil
-	name    string
-	home    home
-	logger  *slog.Logger
-	store   *store.Store
-	metrics *metrics
-	probes  probes
+	config   Config
+	profiles map[string]agents.Profile // by the agent's name
+	key      *offer.Key                // may be nil
+	worker   store.Worker
+	home     home
+	logger   *slog.Logger
+	store    *store.Store
+	metrics  *metrics
+	prober   *prober
 
 	now  func() time.Time // by which offers expire
-	term time.Duration    // of a lease
-	beat time.Duration    // between renewals, and between looks for lost attempts
+	beat time.Duration    // between renewals of a lease
 
-	draining chan struct{} // closed once no more jobs are taken
-	running  sync.Map      // the store.Lease of each attempt in hand
+	taking     context.Context // ends when no more jobs are taken
+	takeNoMore context.CancelFunc
+	idle       <-chan struct{} // closed when, after that, no attempt is left
+	stopping   atomic.Bool     // Serve has been told to end
+	running    sync.Map        // the store.Lease of each attempt in hand
+	lastHolds  holdMemory
+	reading    chan struct{} // see maxAnswersRead
+}
+
+func newNode(config Config, key *offer.Key, logger *slog.Logger) (*Node, error) {
+	machine, err := os.Hostname()
+	n := &Node{
+		config: config, profiles: map[string]agents.Profile{}, key: key, logger: logger,
+		worker: store.Worker{
+			Name: fmt.Sprintf("%s:%d", machine, os.Getpid()), ID: rand.Text(), Term: leaseTerm, Pause: time.Second,
+			Slots: config.Slots, Daily: budget.Dollars(config.DailyBudgetUSD.Dollars),
+		},
+		home: home{filepath.Join(config.WorkDir, ".nodes"), machine},
+		now:  time.Now, beat: leaseTerm / 20, reading: make(chan struct{}, maxAnswersRead),
+	}
+	for _, agent := range config.Agents {
+		if err == nil {
+			n.profiles[agent.Name], err = agent.profile()
+		}
+	}
+	n.prober, n.metrics = newProber(n), newMetrics(n)
+	return n, err
 }
 
 // Open opens the database of a config that has passed Check. Key may be nil.
 func Open(ctx context.Context, config Config, key *offer.Key, logger *slog.Logger) (*Node, error) {
-	machine, err := os.Hostname()
+	n, err := newNode(config, key, logger)
 	if err != nil {
 		return nil, err
-	}
-	n := &Node{
-		config: config, key: key, name: fmt.Sprintf("%s:%d", machine, os.Getpid()), logger: logger,
-		home:   home{filepath.Join(config.WorkDir, ".nodes"), machine + "@"},
-		probes: newProbes(), now: time.Now, term: leaseTerm, beat: leaseTerm / 20, draining: make(chan struct{}),
 	}
 	if n.store, err = store.Open(ctx, config.DB, slog.New(newQuiet(logger))); err != nil {
 		return nil, err
 	}
-	if err := n.home.make(); err != nil {
+	// A full disk is an outage like any other, and may pass.
+	if err := n.home.make(); err != nil && !errors.Is(err, syscall.ENOSPC) {
 		return nil, errors.Join(fmt.Errorf("the folder for jobs cannot be used: %w", err), n.Close())
 	}
-	n.metrics = newMetrics(n)
 	return n, nil
 }
 
@@ -71,15 +95,13 @@ func (n *Node) Close() error { return n.store.Close() }
 func (n *Node) Serve(ctx, hurry context.Context, listener net.Listener) error {
 	defer func() { _ = listener.Close() }() // the server has closed it, unless that never started
 	n.home.sweep()
-	ctx, drain := context.WithCancel(ctx)
-	defer drain()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	n.taking, n.takeNoMore = context.WithCancel(ctx)
 	jobs, interrupt := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer interrupt(nil)
-	stopped, err := n.store.Work(ctx, n.config.Slots, func(ticket store.Ticket) {
-		if ctx.Err() == nil {
-			n.attempt(jobs, ticket)
-		}
-	})
+	var err error
+	n.idle, err = n.store.Work(n.taking, n.config.Slots, func(ticket store.Ticket) time.Duration { return n.work(jobs, ticket) })
 	if errors.Is(err, context.Canceled) { // stopped as it started
 		return nil
 	} else if err != nil {
@@ -95,24 +117,26 @@ func (n *Node) Serve(ctx, hurry context.Context, listener net.Listener) error {
 	var background sync.WaitGroup
 	var serveErr error
 	background.Go(func() {
-		defer drain()
+		defer stop()
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 			serveErr = err
 		}
 	})
-	background.Go(func() { n.watch(ctx) })
+	for _, chore := range n.chores() {
+		background.Go(func() { n.repeat(requests, chore) })
+	}
 	n.announce(listener.Addr())
 
 	<-ctx.Done()
-	close(n.draining)
+	n.stopping.Store(true)
 	n.logger.Info("stopping: no more jobs are taken", "grace", n.config.Grace.Duration)
 	select {
-	case <-stopped:
+	case <-n.idle:
 	case <-hurry.Done():
 	case <-time.After(n.config.Grace.Duration):
 	}
-	interrupt(engine.Errorf(engine.Interrupted, "the node was stopped before the job had finished"))
-	<-stopped
+	interrupt(errStopped)
+	<-n.idle
 
 	hangUp()
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
@@ -126,17 +150,17 @@ func (n *Node) Serve(ctx, hurry context.Context, listener net.Listener) error {
 
 func (n *Node) announce(address net.Addr) {
 	for _, agent := range n.config.Agents {
-		n.logger.Info("selling", "agent", agent.Name, "profile", cmp.Or(agent.Profile, agent.Name))
-		if len(agent.Launcher) == 0 {
-			n.logger.Warn("this agent has no launcher, so a buyer's task runs as this user and can read the node's keys; "+
-				"give it one in the config, such as bubblewrap", "agent", agent.Name, "permissions", n.config.Permissions.Permissions)
+		n.logger.Info("selling", "agent", agent.Name, "profile", n.profiles[agent.Name].Name)
+		if len(agent.Launcher) == 0 && !n.config.Sandbox {
+			n.logger.Warn("this agent has no launcher and no sandbox, so a buyer's task runs as this user and can read the node's keys; "+
+				"set sandbox = true", "agent", agent.Name, "permissions", n.config.Permissions.Permissions)
 		}
 	}
 	if n.config.Token == "" {
 		n.logger.Warn(TokenVariable + " is not set, so any process on this machine can use the node, a buyer's task included")
 	}
 	n.logger.Info("listening", "url", "http://"+address.String(), "slots", n.config.Slots,
-		"enforce", n.config.Enforce, "seller", cmp.Or(n.key.PubKey(), "(no key: receipts are not signed)"))
+		"enforce", n.config.enforced(), "sandbox", n.config.Sandbox, "seller", cmp.Or(n.key.PubKey(), "(no key: receipts are not signed)"))
 }
 
 // short is an id as people see it.

@@ -8,27 +8,22 @@ import (
 	"strings"
 
 	"github.com/modelpin/modelpin/agents"
+	"github.com/modelpin/modelpin/engine"
 	"github.com/modelpin/modelpin/internal/budget"
+	"github.com/modelpin/modelpin/internal/inside"
 	"github.com/modelpin/modelpin/seller"
 	"github.com/modelpin/modelpin/seller/offer"
 )
 
-// Job returns what the settings say of every job of an agent on a model, or on its default model. Scratch
+// job returns what the settings say of every job of an agent on a model, or on its default model. Scratch
 // is for the settings that some profiles hand their agent in files, so a launcher has to show it as well as dir.
-func (c *Config) Job(agent Agent, model, dir, scratch string) (seller.Job, error) {
-	profile, err := agent.profile()
-	if err != nil {
-		return seller.Job{}, err
-	}
-	return c.job(agent, profile, model, dir, scratch)
-}
-
 func (c *Config) job(agent Agent, profile agents.Profile, model, dir, scratch string) (seller.Job, error) {
 	launcher := slices.Clone(agent.Launcher)
 	for i := range launcher {
 		launcher[i] = strings.NewReplacer("{dir}", dir, "{scratch}", scratch).Replace(launcher[i])
 	}
 	profile.Command = append(launcher, profile.Command...)
+	profile = inside.New(profile, inside.Switches{Reword: settingNames.Replace})
 	model = cmp.Or(model, agent.DefaultModel)
 	wire := agent.Wire[model]
 	j := seller.Job{
@@ -52,6 +47,14 @@ func (c *Config) job(agent Agent, profile agents.Profile, model, dir, scratch st
 	return j, nil
 }
 
+// agent returns the preset of a name, or the zero one.
+func (c *Config) agent(name string) Agent {
+	if i := slices.IndexFunc(c.Agents, func(a Agent) bool { return a.Name == name }); i >= 0 {
+		return c.Agents[i]
+	}
+	return Agent{}
+}
+
 // enforced reports whether jobs run behind the gateway, which the sandbox and every budget need.
 func (c *Config) enforced() bool {
 	return c.Enforce || c.Sandbox || cmp.Or(c.BudgetUSD, c.DailyBudgetUSD, c.USDPerSat).Dollars > 0
@@ -61,14 +64,14 @@ func (c *Config) enforced() bool {
 func (n *Node) job(o offer.Offer, dir, scratch string) (j seller.Job, name string, err error) {
 	var agent Agent
 	asked, err := o.Job(func(name string) (agents.Profile, bool) {
-		i := slices.IndexFunc(n.config.Agents, func(a Agent) bool { return a.Name == name })
-		if i < 0 {
-			return agents.Profile{}, false
-		}
-		agent = n.config.Agents[i]
-		profile, err := agent.profile()
-		return profile, err == nil
+		agent = n.config.agent(name)
+		profile, ok := n.profiles[name]
+		return profile, ok
 	}, n.config.Agents[0].Name)
+	if err == nil && o.Contribution != nil && len(n.config.Before) == 0 {
+		err = engine.Errorf(engine.OfferInvalid, "the offer is a contribution, and this seller checks out no repository, so it was not taken; "+
+			"set a before command that does")
+	}
 	if err != nil {
 		return j, "", err
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -20,6 +21,8 @@ type Problem struct {
 	Reason  string         `json:"reason,omitempty"` // which cause, where the host acts on it
 	Message string         `json:"message"`
 	Reply   jsontext.Value `json:"reply,omitzero"` // feedback for the buyer of a refused offer
+
+	retryAt time.Time
 }
 
 func (p *Problem) Error() string { return fmt.Sprintf("%s: %s", p.Code, p.Message) }
@@ -49,11 +52,13 @@ func (n *Node) problem(err error) *Problem {
 	switch {
 	case errors.Is(err, store.ErrNotFound):
 		return problemf(http.StatusNotFound, "not_found", "no job has that id")
+	case errors.Is(err, store.ErrRemoved):
+		return problemf(http.StatusGone, "removed", "%s, so it was not run again", err)
 	case errors.Is(err, store.ErrAmbiguous):
 		return problemf(http.StatusConflict, "id_ambiguous", "%s; give more of the id", err)
 	}
 	n.logger.Error("a request failed", "error", err)
-	return problemf(http.StatusServiceUnavailable, "storage_failed", "the node cannot use its database or its disk, and its log says why; the request is safe to repeat")
+	return problemf(http.StatusServiceUnavailable, storageFailed, "the node cannot use its database or its disk, and its log says why; the request is safe to repeat")
 }
 
 func respond[T any](w http.ResponseWriter, status int, body T) {

@@ -41,7 +41,7 @@ func unzip(t *testing.T, path string) []byte {
 }
 
 func checkVersionOne(t *testing.T, s *shop) {
-	page, err := s.open().Jobs(t.Context(), "", 0)
+	page, err := s.open().Jobs(t.Context(), store.Query{})
 	expect.NoError(t, err)
 	var stories [][]string
 	for _, summary := range page.Jobs {
@@ -67,9 +67,9 @@ func checkVersionOne(t *testing.T, s *shop) {
 func TestADatabaseOfALaterReleaseIsRefused(t *testing.T) {
 	onBothStores(t, func(t *testing.T, s *shop) {
 		s.open().close()
-		nodetest.Exec(t, s.config.DB, "INSERT INTO acpseller_schema (version) VALUES (2)")
+		nodetest.Exec(t, s.config.DB, "INSERT INTO acpseller_schema (version) VALUES (3)")
 		_, err := node.Open(t.Context(), s.config, nil, slog.Default())
-		expect.Contains(t, fmt.Sprint(err), "its schema is of version 2")
+		expect.Contains(t, fmt.Sprint(err), "its schema is of version 3")
 	})
 }
 

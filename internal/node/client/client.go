@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -48,20 +49,45 @@ func (c Client) Cancel(ctx context.Context, id string) (store.Job, error) {
 	return call[store.Job](ctx, c, http.MethodPost, jobPath(id)+"/cancel", nil)
 }
 
-// Jobs returns the newest jobs in a state, or in any: at most limit, or all if that is 0.
-func (c Client) Jobs(ctx context.Context, state store.State, limit int) (all store.Page, err error) {
+// Jobs returns the newest jobs that pass a filter: at most its Limit, or all if that is 0.
+func (c Client) Jobs(ctx context.Context, filter store.Query) (all store.Page, err error) {
 	for {
 		size := node.MaxPage
-		if limit > 0 {
-			size = min(size, limit-len(all.Jobs))
+		if filter.Limit > 0 {
+			size = min(size, filter.Limit-len(all.Jobs))
 		}
-		query := url.Values{"state": {string(state)}, "limit": {strconv.Itoa(size)}, "before": {strconv.FormatInt(all.Next, 10)}}
+		query := url.Values{
+			"state": {string(filter.State)}, "outcome": {string(filter.Outcome)}, "since": {sinceText(filter.Since)},
+			"limit": {strconv.Itoa(size)}, "before": {strconv.FormatInt(all.Next, 10)},
+		}
 		page, err := call[store.Page](ctx, c, http.MethodGet, "/v1/jobs?"+query.Encode(), nil)
 		all = store.Page{Jobs: append(all.Jobs, page.Jobs...), Next: page.Next}
-		if err != nil || page.Next == 0 || len(all.Jobs) == limit {
+		if err != nil || page.Next == 0 || len(all.Jobs) == filter.Limit {
 			return all, err
 		}
 	}
+}
+
+// Report sums the jobs since a time, or all if that is zero.
+func (c Client) Report(ctx context.Context, since time.Time) (store.Report, error) {
+	return call[store.Report](ctx, c, http.MethodGet, "/v1/report?"+url.Values{"since": {sinceText(since)}}.Encode(), nil)
+}
+
+// Agents returns what is for sale.
+func (c Client) Agents(ctx context.Context) (node.Catalog, error) {
+	return call[node.Catalog](ctx, c, http.MethodGet, "/v1/agents", nil)
+}
+
+// Drain has the node take no more jobs, and says how many it still runs.
+func (c Client) Drain(ctx context.Context) (node.Draining, error) {
+	return call[node.Draining](ctx, c, http.MethodPost, "/v1/drain", nil)
+}
+
+func sinceText(since time.Time) string {
+	if since.IsZero() {
+		return ""
+	}
+	return since.UTC().Format(time.RFC3339Nano)
 }
 
 func jobPath(id string) string { return "/v1/jobs/" + url.PathEscape(id) }

@@ -2,67 +2,107 @@ package store
 
 import (
 	"context"
+	"slices"
 	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/modelpin/modelpin/internal/budget"
 )
 
-// Ending is what becomes of a job whose attempt, or whose wait, is over.
-// Without a receipt, it is queued for another attempt.
-type Ending struct {
-	Verdict
-	Answer
+// Worker is a node, as far as the store needs to know it.
+type Worker struct {
+	Name  string        // as a job's history shows it
+	ID    string        // unlike that of any other node, or of an earlier run of this one
+	Term  time.Duration // for which Begin and Renew keep Rescue away
+	Pause time.Duration // the first step of a back-off
+	Slots int
+	Daily budget.Amount // the budget for a day; zero means none
 }
 
-// Decide is called with a job's row held, so what it sees cannot change. It must not use the Store.
-type Decide func(Record) (Ending, error)
-
-// Lease is a worker's hold on one attempt.
+// Lease is a worker's right to one attempt.
 type Lease struct {
 	ID      string
 	Attempt int
-	Term    time.Duration // for which Begin and Renew keep Rescue away
+	Worker  Worker
 }
 
-// Begin starts the attempt that a ticket stands for, in dir on the named node.
-func (s *Store) Begin(ctx context.Context, ticket Ticket, term time.Duration, node, dir string) (record Record, lease Lease, err error) {
+// Start is what a worker brings to an attempt.
+type Start struct {
+	Worker Worker
+	Dir    string
+	Unable []string // the agents that it cannot start now
+	// Left returns what a job may still spend by its own budget, if it has one.
+	Left func(Record) (left budget.Amount, limited bool)
+}
+
+// Wait is the error of a job that cannot begin yet. Its ticket stays good.
+type Wait struct {
+	For time.Duration // at least this long
+	// Agent says that all the jobs of its agent wait, and All that those of every agent do.
+	Agent, All bool
+}
+
+func (w *Wait) Error() string { return "the job has to wait for " + w.For.String() }
+
+// Begin starts the attempt that a ticket stands for, or fails with ErrStale or a *Wait.
+// A job that only has its result to deliver goes on in its old folder, and waits for nothing.
+func (s *Store) Begin(ctx context.Context, ticket Ticket, start Start) (record Record, lease Lease, err error) {
 	err = s.write(ctx, func(t *txn) {
 		r := t.lock(ticket.ID)
 		if r.State != Queued || r.ticket != ticket.number {
 			t.fail(ErrStale)
 		}
-		r.State, r.Attempts, r.Prompted = Running, r.Attempts+1, false
-		t.exec("UPDATE acpseller_jobs SET state = 'running', attempts = $2, prompted = FALSE, lease_until = "+t.now+" + $3 WHERE seq = $1",
-			r.seq, r.Attempts, term.Milliseconds())
-		t.exec("INSERT INTO acpseller_attempts (job, attempt, node, dir, started_at) VALUES ($1, $2, $3, $4, "+t.now+")",
-			r.seq, r.Attempts, node, []byte(dir))
-		record, lease = t.record(r), Lease{r.ID, r.Attempts, term}
+		record = t.record(r)
+		var allowance budget.Amount
+		switch {
+		case t.err != nil:
+		case record.Result != nil:
+			start.Dir = record.History[len(record.History)-1].Dir
+		case slices.Contains(start.Unable, r.Agent):
+			t.fail(&Wait{For: start.Worker.Pause, Agent: true})
+		default:
+			t.passHolds(r, start.Worker)
+			allowance = t.reserve(record, start)
+		}
+		t.exec("UPDATE acpseller_jobs SET state = 'running', attempts = attempts + 1, lease_until = "+t.now+" + $2 WHERE seq = $1",
+			r.seq, start.Worker.Term.Milliseconds())
+		t.exec("INSERT INTO acpseller_attempts (job, attempt, node, dir, allowance, started_at) VALUES ($1, $2, $3, $4, $5, "+t.now+")",
+			r.seq, r.Attempts+1, start.Worker.Name, []byte(start.Dir), int64(allowance))
+		t.changed(r)
+		record.row = t.lock(r.ID)
+		record.History, lease = t.history(record.row), Lease{r.ID, record.Attempts, start.Worker}
 	})
 	return record, lease, err
 }
 
 // Progress is what an attempt has done since it last said so.
 type Progress struct {
-	Events   []Event // of which Type and Text count
-	Prompted bool    // the prompt is about to go, or has gone
+	Events  []Event
+	Account *Account // the most that it can have used so far; nil leaves the last one
+	Served  bool     // the provider has answered
+	// Result is the receipt of a task that completed, and has yet to be delivered. DropResult forgets it.
+	Result     jsontext.Value
+	DropResult bool
 }
 
 // Renew extends a lease and stores progress. It reports whether the job has been cancelled.
 func (s *Store) Renew(ctx context.Context, lease Lease, progress Progress) (cancelled bool, err error) {
 	err = s.write(ctx, func(t *txn) {
-		r := t.held(lease)
+		r := t.leased(lease)
 		cancelled = r.Cancelled
-		t.exec("UPDATE acpseller_jobs SET lease_until = "+t.now+" + $2, prompted = $3 WHERE seq = $1",
-			r.seq, lease.Term.Milliseconds(), r.Prompted || progress.Prompted)
-		t.addEvents(r, progress.Events)
+		t.exec("UPDATE acpseller_jobs SET lease_until = "+t.now+" + $2 WHERE seq = $1", r.seq, lease.Worker.Term.Milliseconds())
+		t.addProgress(r, progress)
 	})
 	return cancelled, err
 }
 
-// End stores an attempt's last events, and ends it as decide says.
-func (s *Store) End(ctx context.Context, lease Lease, events []Event, decide Decide) error {
+// End stores an attempt's last progress, and ends it as decide says.
+func (s *Store) End(ctx context.Context, lease Lease, progress Progress, decide Decide) error {
 	return s.write(ctx, func(t *txn) {
-		r := t.held(lease)
-		t.addEvents(r, events)
-		t.conclude(r, decide)
+		t.addProgress(t.leased(lease), progress)
+		t.conclude(t.lock(lease.ID), lease.Worker, decide)
 	})
 }
 
@@ -83,11 +123,11 @@ func (s *Store) Rescue(ctx context.Context, id string, decide Decide) error {
 		if len(t.rows("WHERE seq = $1 AND state = 'running' AND lease_until < "+t.now, r.seq)) == 0 {
 			t.fail(ErrStale)
 		}
-		t.conclude(r, decide)
+		t.conclude(r, Worker{}, decide)
 	})
 }
 
-func (t *txn) held(lease Lease) row {
+func (t *txn) leased(lease Lease) row {
 	r := t.lock(lease.ID)
 	if r.State != Running || r.Attempts != lease.Attempt {
 		t.fail(ErrStale)
@@ -95,33 +135,56 @@ func (t *txn) held(lease Lease) row {
 	return r
 }
 
-func (t *txn) addEvents(r row, events []Event) {
-	for _, event := range events {
-		t.exec("INSERT INTO acpseller_events (job, attempt, type, text) VALUES ($1, $2, $3, $4)", r.seq, r.Attempts, event.Type, []byte(event.Text))
+func (t *txn) addProgress(r row, progress Progress) {
+	t.addEvents(r, progress.Events)
+	if progress.Account != nil {
+		t.setAccount(r, r.Attempts, *progress.Account)
+	}
+	if progress.Served {
+		t.exec("UPDATE acpseller_jobs SET served_at = (SELECT started_at FROM acpseller_attempts WHERE job = $1 AND attempt = $2) WHERE seq = $1",
+			r.seq, r.Attempts)
+		t.exec("DELETE FROM acpseller_holds WHERE trial = $1", r.seq)
+	}
+	if progress.Result != nil || progress.DropResult {
+		t.dropResult(r)
+	}
+	if progress.Result != nil {
+		t.addDocument(r, "result", progress.Result)
 	}
 }
 
-func (t *txn) conclude(r row, decide Decide) {
-	record := t.record(r)
-	if t.err != nil {
-		return
+func (t *txn) dropResult(r row) {
+	t.exec("DELETE FROM acpseller_documents WHERE job = $1 AND name = 'result'", r.seq)
+}
+
+func (t *txn) setAccount(r row, attempt int, account Account) {
+	var spend *int64
+	if account.Spend.Prices != "" {
+		spend = new(int64(budget.Dollars(account.Spend.USD)))
 	}
-	ending, err := decide(record)
+	t.exec("UPDATE acpseller_attempts SET account = $3, spend = $4 WHERE job = $1 AND attempt = $2", r.seq, attempt, encode(t, account), spend)
+	t.exec("UPDATE acpseller_jobs SET prompted = prompted OR $2, spend = (SELECT sum(spend) FROM acpseller_attempts WHERE job = $1) WHERE seq = $1",
+		r.seq, account.PromptSent)
+}
+
+func (t *txn) addEvents(r row, events []Event) {
+	for _, event := range events {
+		t.changed(r)
+		t.exec("INSERT INTO acpseller_events (job, attempt, type, text, detail) VALUES ($1, $2, $3, $4, $5)",
+			r.seq, r.Attempts, event.Type, []byte(event.Text), encode(t, event.Detail))
+	}
+}
+
+func encode[T any](t *txn, value T) []byte {
+	data, err := json.Marshal(value, jsontext.AllowInvalidUTF8(true))
 	t.fail(err)
-	outcome, code := string(ending.Outcome), []byte(ending.Code)
-	if r.State == Running {
-		t.exec("UPDATE acpseller_attempts SET ended_at = "+t.now+", outcome = $3, code = $4 WHERE job = $1 AND attempt = $2",
-			r.seq, r.Attempts, outcome, code)
+	return data
+}
+
+// decode leaves value as it is for a column that is NULL.
+func decode[T any](data []byte, value *T) error {
+	if data == nil {
+		return nil
 	}
-	if ending.Receipt == nil {
-		t.addEvents(r, []Event{{Type: "retry", Text: string(ending.Code)}})
-		t.enqueue(r)
-		return
-	}
-	t.dropTicket(r)
-	t.addDocument(r, "receipt", ending.Receipt)
-	if ending.Reply != nil {
-		t.addDocument(r, "reply", ending.Reply)
-	}
-	t.exec("UPDATE acpseller_jobs SET state = 'done', ticket = 0, outcome = $2, code = $3, done_at = "+t.now+" WHERE seq = $1", r.seq, outcome, code)
+	return json.Unmarshal(data, value)
 }

@@ -2,11 +2,13 @@ package store
 
 import "context"
 
-// AddOffer stores a verified offer, unless it is there already.
-func (s *Store) AddOffer(ctx context.Context, id, agent, model string, offer []byte) (job Job, added bool, err error) {
+// AddOffer stores a verified offer, unless it is there already. It fails with ErrRemoved for one that Prune has removed.
+func (s *Store) AddOffer(ctx context.Context, id, agent, model string, terms Terms, offer []byte) (job Job, added bool, err error) {
 	err = s.write(ctx, func(t *txn) {
-		added = len(column[int64](t, `INSERT INTO acpseller_jobs (id, state, agent, model, offered_at)
-			VALUES ($1, 'offered', $2, $3, `+t.now+`) ON CONFLICT (id) DO NOTHING RETURNING seq`, id, agent, []byte(model))) > 0
+		added = len(column[int64](t, `INSERT INTO acpseller_jobs (id, state, agent, model, buyer, amount, deadline, offered_at)
+			VALUES ($1, 'offered', $2, $3, $4, $5, $6, `+t.now+`) ON CONFLICT (id) DO NOTHING RETURNING seq`,
+			id, agent, []byte(model), terms.Buyer, int64(terms.Amount), terms.Deadline.UnixMilli())) > 0
+		t.failIfRemoved(id)
 		r := t.lock(id)
 		if added {
 			t.addDocument(r, "offer", offer)
@@ -42,9 +44,15 @@ func (s *Store) Cancel(ctx context.Context, prefix string, decide Decide) (job J
 			t.exec("UPDATE acpseller_jobs SET cancelled = TRUE WHERE seq = $1", r.seq)
 		}
 		if r.State == Offered || r.State == Queued {
-			t.conclude(r, decide)
+			t.conclude(r, Worker{}, decide)
 		}
 		job = t.job(t.lock(r.ID))
 	})
 	return job, err
+}
+
+func (t *txn) failIfRemoved(id string) {
+	if len(column[string](t, "SELECT id FROM acpseller_removed WHERE id = $1", id)) > 0 {
+		t.fail(ErrRemoved)
+	}
 }

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"database/sql"
 	"fmt"
 	"slices"
 	"time"
@@ -9,7 +8,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/budget"
 	"github.com/modelpin/modelpin/seller"
+	"github.com/modelpin/modelpin/seller/offer"
 )
 
 // State is how far a job has come.
@@ -45,6 +46,12 @@ type Terms struct {
 	Deadline time.Time `json:"deadline,omitzero"`
 }
 
+// TermsOf returns an offer's.
+func TermsOf(o offer.Offer) Terms {
+	const endOfYear9999 = 253402300799
+	return Terms{o.Buyer, o.Amount, time.Unix(int64(min(o.Deadline, endOfYear9999)), 0).UTC()}
+}
+
 // Summary is a job as a list shows it. Its JSON is the API's, as is that of the types below.
 type Summary struct {
 	ID    string `json:"id"`
@@ -61,9 +68,11 @@ type Summary struct {
 	OfferedAt time.Time `json:"offered_at"`
 	AwardedAt time.Time `json:"awarded_at,omitzero"`
 	DoneAt    time.Time `json:"done_at,omitzero"`
+
+	seq int64
 }
 
-// Job is a job with its attempts and, once it is done, its answer.
+// Job is a job with its attempts and, once it is done, its answer. That may be large, so only Get reads it.
 type Job struct {
 	Summary
 	History []Attempt `json:"history"`
@@ -87,6 +96,7 @@ type Attempt struct {
 	Verdict
 	Excused bool `json:"excused,omitzero"` // it does not count against the job
 	Account
+	Allowance budget.Amount `json:"-"` // its share of the day's budget, if the day has one
 }
 
 // Account is what an attempt used, and why it fell short. The message is for the seller alone.
@@ -96,6 +106,7 @@ type Account struct {
 	PromptSent bool         `json:"prompt_sent,omitzero"`
 	Usage      seller.Usage `json:"usage,omitzero"`
 	Spend      seller.Spend `json:"spend,omitzero"`
+	Unpriced   bool         `json:"unpriced,omitzero"` // it may have spent, and there is no figure
 }
 
 // Event is a step in an attempt's progress.
@@ -112,85 +123,4 @@ type Detail struct {
 	Time   time.Time    `json:"time,omitzero"`
 	Status string       `json:"status,omitempty"`
 	Tool   *seller.Tool `json:"tool,omitempty"`
-}
-
-// Record is a job with the signed events that it rests on, as they were posted.
-type Record struct {
-	row
-	Offer, Award, Claim []byte
-}
-
-// row is a row of acpseller_jobs.
-type row struct {
-	Summary
-	Prompted    bool // in the last attempt
-	seq, ticket int64
-}
-
-const selectRows = `SELECT seq, id, state, agent, model, attempts, ticket, cancelled, prompted, outcome, code,
-	offered_at, awarded_at, done_at FROM acpseller_jobs `
-
-func (t *txn) rows(where string, args ...any) (found []row) {
-	t.each(func(rows *sql.Rows) error {
-		var r row
-		err := rows.Scan(&r.seq, &r.ID, &r.State, &r.Agent, &r.Model, &r.Attempts, &r.ticket, &r.Cancelled, &r.Prompted,
-			&r.Outcome, (*code)(&r.Code), (*millis)(&r.OfferedAt), (*millis)(&r.AwardedAt), (*millis)(&r.DoneAt))
-		found = append(found, r)
-		return err
-	}, selectRows+where, args...)
-	return found
-}
-
-func (t *txn) one(found []row) row {
-	switch len(found) {
-	case 0:
-		t.fail(ErrNotFound)
-	case 1:
-		return found[0]
-	default:
-		t.fail(ErrAmbiguous)
-	}
-	return row{}
-}
-
-// find returns the job whose id is prefix, or starts with it. Ids are hex, so they sort before "g".
-func (t *txn) find(prefix string) row {
-	return t.one(t.rows("WHERE id >= $1 AND id < $2 ORDER BY id LIMIT 2", prefix, prefix+"g"))
-}
-
-// lock returns a job, and holds it against other transactions.
-func (t *txn) lock(id string) row { return t.one(t.rows("WHERE id = $1"+t.forUpdate, id)) }
-
-func (t *txn) record(r row) Record {
-	return Record{r, t.document(r, "offer"), t.document(r, "award"), t.document(r, "claim")}
-}
-
-func (t *txn) document(r row, name string) []byte {
-	for _, body := range column[[]byte](t, "SELECT body FROM acpseller_documents WHERE job = $1 AND name = $2", r.seq, name) {
-		return body
-	}
-	return nil
-}
-
-func (t *txn) addDocument(r row, name string, body []byte) {
-	t.exec("INSERT INTO acpseller_documents (job, name, body) VALUES ($1, $2, $3)", r.seq, name, body)
-}
-
-// millis and code scan columns that may be NULL.
-type (
-	millis time.Time
-	code   engine.Code
-)
-
-func (m *millis) Scan(value any) error {
-	if n, ok := value.(int64); ok {
-		*m = millis(time.UnixMilli(n).UTC())
-	}
-	return nil
-}
-
-func (c *code) Scan(value any) error {
-	text, _ := value.([]byte)
-	*c = code(text)
-	return nil
 }

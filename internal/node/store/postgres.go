@@ -22,7 +22,7 @@ func openPostgres(address string) (backend, error) {
 		// The parser's own message quotes the URL, and cannot find the password in every broken one.
 		return backend{}, errors.New("its URL is malformed, or names a file that cannot be read; percent-encode any punctuation in a password")
 	}
-	config.ConnConfig.ConnectTimeout = cmp.Or(config.ConnConfig.ConnectTimeout, patience)
+	config.ConnConfig.ConnectTimeout = cmp.Or(config.ConnConfig.ConnectTimeout, operationTimeout)
 	listener, err := pgxpool.NewWithConfig(context.Background(), config)
 	if err != nil {
 		return backend{}, err
@@ -35,7 +35,8 @@ func openPostgres(address string) (backend, error) {
 	db.SetMaxOpenConns(connections)
 	db.SetMaxIdleConns(connections)
 	return backend{
-		db: db, driver: riverdatabasesql.NewWithPgxListener(db, listener), announce: func() {},
+		db: db, readers: db, explain: func(err error) error { return err },
+		driver: riverdatabasesql.NewWithPgxListener(db, listener), announce: func() {},
 		poll: 50 * time.Millisecond, // River announces only the first of the tickets that come together
 		types: strings.NewReplacer("{serial}", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
 			"{id}", `TEXT COLLATE "C"`, "{bytes}", "BYTEA"),

@@ -19,12 +19,17 @@ type Ticket struct {
 // Kind is the River job's kind, which is stored.
 func (Ticket) Kind() string { return "acpseller_attempt_v1" }
 
-// Work calls work with tickets, at most slots at a time, until ctx ends. The channel closes once
-// those calls have returned too. A ticket that work does not Begin comes again through Reissue.
-func (s *Store) Work(ctx context.Context, slots int, work func(Ticket)) (stopped <-chan struct{}, err error) {
+// longestSnooze is below the interval of River's scheduler, so a snoozed ticket needs no leader to come back.
+const longestSnooze = 4 * time.Second
+
+// Work calls work with tickets, at most slots at a time, until ctx ends. The channel closes once those calls have
+// returned too. If work returns a time, the ticket comes again by then. Any other that it does not Begin comes through Reissue.
+func (s *Store) Work(ctx context.Context, slots int, work func(Ticket) (snooze time.Duration)) (stopped <-chan struct{}, err error) {
 	workers := river.NewWorkers()
 	river.AddWorker(workers, river.WorkFunc(func(_ context.Context, job *river.Job[Ticket]) error {
-		work(Ticket{job.Args.ID, job.ID})
+		if snooze := work(Ticket{job.Args.ID, job.ID}); snooze > 0 {
+			return river.JobSnooze(min(snooze, longestSnooze))
+		}
 		return nil
 	}))
 	client, err := river.NewClient(s.driver, &river.Config{
@@ -73,6 +78,7 @@ func (t *txn) enqueue(r row) {
 	inserted, err := t.queue.InsertTx(t.ctx, t.tx, Ticket{ID: r.ID}, options)
 	if t.fail(err); err == nil {
 		t.enqueued = true
+		t.changed(r)
 		t.exec("UPDATE acpseller_jobs SET state = 'queued', ticket = $2 WHERE seq = $1", r.seq, inserted.Job.ID)
 	}
 }

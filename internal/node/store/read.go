@@ -3,39 +3,42 @@ package store
 import (
 	"context"
 	"database/sql"
+	"errors"
+	"fmt"
 	"math"
 	"time"
 
 	"github.com/modelpin/modelpin/engine"
 )
 
-// Get returns the job whose id is prefix, or starts with it. The prefix must be hex.
-func (s *Store) Get(ctx context.Context, prefix string) (job Job, err error) {
+// Find returns the job whose id is prefix, or starts with it. The prefix must be hex.
+func (s *Store) Find(ctx context.Context, prefix string) (job Job, err error) {
 	err = s.read(ctx, func(t *txn) { job = t.job(t.find(prefix)) })
 	return job, err
 }
 
-func (t *txn) job(r row) Job {
-	job := Job{Summary: r.Summary}
-	if r.Attempts > 0 {
-		t.each(func(rows *sql.Rows) error {
-			var a Attempt
-			err := rows.Scan(&a.Number, &a.Node, &a.Dir, (*millis)(&a.StartedAt), (*millis)(&a.EndedAt), &a.Outcome, (*code)(&a.Code))
-			job.History = append(job.History, a)
-			return err
-		}, "SELECT attempt, node, dir, started_at, ended_at, outcome, code FROM acpseller_attempts WHERE job = $1 ORDER BY attempt", r.seq)
-	}
-	if r.State == Done {
+// Get is Find with the job's answer.
+func (s *Store) Get(ctx context.Context, prefix string) (job Job, err error) {
+	err = s.read(ctx, func(t *txn) {
+		r := t.find(prefix)
+		job = t.job(r)
 		job.Answer = Answer{t.document(r, "receipt"), t.document(r, "reply")}
-	}
-	return job
+	})
+	return job, err
 }
+
+func (t *txn) job(r row) Job { return Job{Summary: r.Summary, History: t.history(r)} }
 
 // Record returns the job of exactly that id, with its signed events.
 func (s *Store) Record(ctx context.Context, id string) (record Record, err error) {
-	err = s.read(ctx, func(t *txn) { record = t.record(t.one(t.rows("WHERE id = $1", id))) })
+	err = s.read(ctx, func(t *txn) {
+		t.failIfRemoved(id)
+		record = t.record(t.one(t.rows("WHERE id = $1", id)))
+	})
 	return record, err
 }
+
+const lastStep = "coalesce(done_at, awarded_at, offered_at)"
 
 // Query picks a page of jobs.
 type Query struct {
@@ -58,9 +61,15 @@ func (s *Store) List(ctx context.Context, q Query) (page Page, err error) {
 		q.Before = math.MaxInt64
 	}
 	where, args := "WHERE seq < $1", []any{q.Before, q.Limit + 1}
-	if q.State != "" {
-		where, args = where+" AND state = $3", append(args, string(q.State))
+	narrow := func(wanted bool, test string, value any) {
+		if wanted {
+			args = append(args, value)
+			where += fmt.Sprintf(" AND %s $%d", test, len(args))
+		}
 	}
+	narrow(q.State != "", "state =", string(q.State))
+	narrow(q.Outcome != "", "outcome =", string(q.Outcome))
+	narrow(!q.Since.IsZero(), lastStep+" >=", q.Since.UnixMilli())
 	err = s.read(ctx, func(t *txn) {
 		found := t.rows(where+" ORDER BY seq DESC LIMIT $2", args...)
 		if len(found) > q.Limit {
@@ -81,20 +90,26 @@ func (s *Store) Count(ctx context.Context, state State) (count int, err error) {
 	return count, err
 }
 
-// Events returns a job as Get finds it, and all of its events since the one numbered after.
-// If the job is done, there will be no more.
-func (s *Store) Events(ctx context.Context, prefix string, after int64) (job Summary, events []Event, err error) {
+// Events returns a job as Find does, and its events since the one numbered after. If those are long, it returns
+// the first ones and sets more. Otherwise, if the job is done, there will be no others.
+func (s *Store) Events(ctx context.Context, prefix string, after int64) (job Summary, events []Event, more bool, err error) {
+	const pageEvents, pageBytes = 200, 128 << 10
 	err = s.read(ctx, func(t *txn) {
-		r := t.find(prefix)
-		job = r.Summary
+		job = t.find(prefix).Summary
+		size := 0
 		t.each(func(rows *sql.Rows) error {
+			if more = len(events) == pageEvents || size > pageBytes; more {
+				return nil
+			}
 			var e Event
-			var text []byte
-			err := rows.Scan(&e.Seq, &e.Attempt, &e.Type, &text)
-			e.Text = string(text)
+			var detail []byte
+			var text sql.RawBytes
+			err := rows.Scan(&e.Seq, &e.Attempt, &e.Type, &text, &detail)
+			e.Text, size = string(text), size+len(text)+len(detail)
+			err = errors.Join(err, decode(detail, &e.Detail))
 			events = append(events, e)
 			return err
-		}, "SELECT seq, attempt, type, text FROM acpseller_events WHERE job = $1 AND seq > $2 ORDER BY seq", r.seq, after)
+		}, "SELECT seq, attempt, type, text, detail FROM acpseller_events WHERE job = $1 AND seq > $2 ORDER BY seq LIMIT $3", job.seq, after, pageEvents+1)
 	})
-	return job, events, err
+	return job, events, more, err
 }

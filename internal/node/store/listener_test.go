@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// The bell spells River's own notification, so an upgrade of River could silence it.
+// The local listener spells River's own notification, so an upgrade of River could silence it.
 func TestATicketInSQLiteIsDeliveredWithoutPolling(t *testing.T) {
 	must := func(err error) {
 		t.Helper()
@@ -23,12 +23,15 @@ func TestATicketInSQLiteIsDeliveredWithoutPolling(t *testing.T) {
 	s.poll = time.Hour
 	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
 	tickets := make(chan Ticket, 5)
-	stopped, err := s.Work(ctx, 10, func(ticket Ticket) { tickets <- ticket })
+	stopped, err := s.Work(ctx, 10, func(ticket Ticket) time.Duration {
+		tickets <- ticket
+		return 0
+	})
 	must(err)
 	defer func() { stop(); <-stopped }()
 	for i := range cap(tickets) {
 		id := fmt.Sprint(i)
-		_, _, err := s.AddOffer(ctx, id, "agent", "model", []byte("{}"))
+		_, _, err := s.AddOffer(ctx, id, "agent", "model", Terms{}, []byte("{}"))
 		must(err)
 		_, _, err = s.Award(ctx, id, []byte("{}"), []byte("{}"))
 		must(err)

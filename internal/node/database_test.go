@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/modelpin/modelpin/internal/node/store"
 	"github.com/modelpin/modelpin/internal/testing/nodetest"
 )
 
@@ -20,7 +21,7 @@ func TestALostDatabaseIsNeverA2xxAndAFinishedJobWaitsForIt(t *testing.T) {
 		_, awardErr := s.Award(t.Context(), offered.Award, offered.Claim)
 		_, cancelErr := s.Cancel(t.Context(), offered.ID)
 		_, showErr := s.Job(t.Context(), running.ID)
-		_, listErr := s.Jobs(t.Context(), "", 0)
+		_, listErr := s.Jobs(t.Context(), store.Query{})
 		_, followErr := s.Follow(t.Context(), running.ID, nil)
 		for _, err := range []error{offerErr, awardErr, cancelErr, showErr, listErr, followErr} {
 			wantProblem(t, err, http.StatusServiceUnavailable, "storage_failed")

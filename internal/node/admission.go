@@ -1,0 +1,96 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+	"unicode"
+
+	"github.com/modelpin/modelpin/broker"
+	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/node/store"
+	"github.com/modelpin/modelpin/seller/offer"
+)
+
+const maxModelBytes = 256
+
+// The market's codes for an offer that could be run, and is turned down.
+const (
+	belowRate  engine.Code = "below_rate"
+	atCapacity engine.Code = "at_capacity"
+)
+
+// vet refuses an offer that an attempt would refuse, or that does not pay, so that the host never claims it.
+// It returns the preset's name.
+func (n *Node) vet(ctx context.Context, o offer.Offer) (string, error) {
+	j, name, err := n.job(o, "", "")
+	if err != nil {
+		return "", err
+	}
+	agent := n.config.agent(name)
+	if err := cmp.Or(n.checkTerms(o, j.AllowedModels), n.config.checkRate(agent, j.Model, o.Amount)); err != nil {
+		return "", err
+	}
+	if hold := holdOn(name, n.holds(ctx)); hold != nil {
+		return "", holdProblem(name, hold)
+	}
+	if err := n.checkCapacity(ctx); err != nil {
+		return "", err
+	}
+	model, err := n.prober.bind(ctx, agent, j.Model)
+	if err == nil { // an offer that names no model pays for the one that the agent starts on
+		err = n.config.checkRate(agent, model, o.Amount)
+	}
+	return name, err
+}
+
+func (n *Node) checkTerms(o offer.Offer, sold []string) error {
+	switch {
+	case strings.TrimSpace(o.Task) == "":
+		return engine.Errorf(engine.OfferInvalid, "the offer's task is blank, so it was not taken")
+	case len(o.Model) > maxModelBytes || strings.ContainsFunc(o.Model, unicode.IsControl): // it goes in the agent's environment
+		return engine.Errorf(engine.ModelNotOffered, "model %.80q has a control character or more than %d bytes, so the offer was not taken", o.Model, maxModelBytes)
+	case o.Model != "":
+		return checkAllowed(o.Model, sold)
+	}
+	return nil
+}
+
+func checkAllowed(model string, allowed []string) error {
+	if broker.CheckAllowed(model, allowed) == nil {
+		return nil
+	}
+	return engine.Errorf(engine.ModelNotAllowed, "this seller does not sell model %q, so the offer was not taken; it sells %s", model, strings.Join(allowed, ", "))
+}
+
+func (c *Config) checkRate(agent Agent, model string, sats uint64) error {
+	if model == "" { // it is not known yet
+		return nil
+	}
+	least := uint64(agent.minAmount(model))
+	if c.USDPerSat.Dollars > 0 { // a job that pays nothing could spend nothing
+		least = max(least, 1)
+	}
+	if sats < least {
+		return engine.Errorf(belowRate, "the offer pays %d sats, and this seller asks at least %d, so it was not taken", sats, least)
+	}
+	return nil
+}
+
+func (n *Node) checkCapacity(ctx context.Context) error {
+	if n.config.MaxQueued == nil {
+		return nil
+	}
+	queued, err := n.store.Count(ctx, store.Queued)
+	if err == nil && queued >= *n.config.MaxQueued {
+		err = engine.Errorf(atCapacity, "this seller's queue is full, so the offer was not taken")
+	}
+	return err
+}
+
+// isRefusal reports whether err is a verdict on the offer, and no fault of ours.
+func isRefusal(err error) bool {
+	verdict, ok := errors.AsType[*engine.Error](err)
+	return ok && (verdict.Outcome() == engine.Refused && verdict.Code != engine.SandboxUnavailable || verdict.Code == belowRate || verdict.Code == atCapacity)
+}

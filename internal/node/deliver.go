@@ -1,0 +1,64 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/seller"
+)
+
+// deliveryTries is how often the after command is run for a completed task. The pauses double, and add up to a minute.
+const deliveryTries = 7
+
+// deliver runs the after command for a task that completed. The receipt is stored first, so that
+// a node that stops or dies meanwhile does not run the task again.
+func (a *attempt) deliver(ctx context.Context, receipt seller.Receipt) (r result) {
+	n := a.node
+	if r.receipt = receipt; len(n.config.After) == 0 {
+		return r
+	}
+	if stored, err := marshal(receipt); err == nil && a.record.Result == nil {
+		a.tracker.saveResult(stored)
+	}
+	var err error
+	deadline, _ := ctx.Deadline()
+	for try, pause := 1, n.worker.Pause; ; try, pause = try+1, 2*pause {
+		limited, cancel := n.config.limitTime(ctx)
+		r.tags, err = a.hook(limited, "after", n.config.After, &receipt)
+		cancel()
+		if err == nil {
+			return r
+		}
+		if ctx.Err() != nil || try == deliveryTries || time.Until(deadline) < pause {
+			break
+		}
+		sleep(ctx, pause)
+	}
+	if cause := context.Cause(ctx); errors.Is(cause, engine.Interrupted) || errors.Is(cause, engine.Signal) {
+		err, r.undelivered = cause, errors.Is(cause, engine.Interrupted)
+	}
+	failed := receiptFor(a.offer, err)
+	r.receipt.Outcome, r.receipt.Code, r.receipt.Message = failed.Outcome, failed.Code, failed.Message
+	a.tracker.explain(failed.Message)
+	return r
+}
+
+// resumeDelivery goes on where an earlier attempt was stopped. If the folder is on another machine, the task must run again.
+func (a *attempt) resumeDelivery(ctx context.Context) result {
+	var receipt seller.Receipt
+	err := json.Unmarshal(a.record.Result, &receipt)
+	if err == nil {
+		_, err = os.Stat(a.dir)
+	}
+	if err != nil {
+		a.tracker.dropResult()
+		lost := engine.Errorf(engine.Interrupted, "the task's result was not delivered, and is not on this machine: %w", err)
+		return result{receipt: a.finish(receiptFor(a.offer, lost)), excused: true}
+	}
+	return a.deliver(ctx, receipt)
+}

@@ -1,0 +1,50 @@
+package node
+
+import (
+	"context"
+
+	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/budget"
+	"github.com/modelpin/modelpin/internal/node/store"
+	"github.com/modelpin/modelpin/seller"
+)
+
+// budgetOf returns the most that a job which pays so many satoshis may spend over all its attempts, if there is a limit.
+func (c *Config) budgetOf(sats uint64) (most budget.Amount, limited bool) {
+	fixed, earned := budget.Dollars(c.BudgetUSD.Dollars), budget.Dollars(c.USDPerSat.Dollars*float64(sats))
+	switch {
+	case c.USDPerSat.Dollars == 0:
+		return fixed, fixed > 0
+	case fixed == 0:
+		return earned, true
+	}
+	return min(fixed, earned), true
+}
+
+func (c *Config) budgetLeft(record store.Record) (left budget.Amount, limited bool) {
+	most, limited := c.budgetOf(record.Amount)
+	return max(most-record.Spend, 0), limited
+}
+
+// limitSpend gives j the budget of the attempt that has begun. It reports whether that is a share
+// of the day's budget, and less than the job's own allows.
+func (c *Config) limitSpend(j *seller.Job, record store.Record) (shared bool, err error) {
+	left, limited := c.budgetLeft(record)
+	if limited && left == 0 {
+		return false, engine.Errorf(engine.BudgetExhausted, "the job's earlier attempts have spent its budget, so it was not run again")
+	}
+	if allowance := record.Last().Allowance; allowance > 0 && (!limited || allowance < left) {
+		left, shared = allowance, true
+	}
+	j.BudgetUSD = left.USD()
+	return shared, nil
+}
+
+// limitTime returns a context that ends after max_job_time.
+func (c *Config) limitTime(ctx context.Context) (context.Context, context.CancelFunc) {
+	if c.MaxJobTime.Duration == 0 {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeoutCause(ctx, c.MaxJobTime.Duration,
+		engine.Errorf(engine.Timeout, "the job ran for max_job_time, which is %s, so it was stopped", c.MaxJobTime.Duration))
+}
