@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strconv"
@@ -111,7 +110,7 @@ func describeAttempts(history []store.Attempt) error {
 
 // describeTools prints a line for each tool call of the latest attempt, with its result.
 func (r *remote) describeTools(ctx context.Context, job store.Job) error {
-	screen := term.NewScreen(io.Discard, os.Stdout)
+	screen := term.NewScreen(os.Stdout, os.Stdout)
 	screen.Program = "acpseller"
 	defer screen.Stop()
 	narrator := &cli.Narrator{Screen: screen}

@@ -19,6 +19,7 @@ func TestEveryRouteButHealthNeedsTheToken(t *testing.T) {
 	job := "/v1/jobs/" + d.ID
 	for _, route := range []string{
 		"POST /v1/offers", "POST /v1/awards", "GET /v1/jobs", "GET " + job, "GET " + job + "/events", "POST " + job + "/cancel", "GET /metrics", "GET /other",
+		"GET /v1/agents", "GET /v1/report", "POST /v1/drain",
 	} {
 		method, path, _ := strings.Cut(route, " ")
 		for _, header := range []string{"", "Bearer ", "Bearer " + token + "x", "Bearer " + token[1:], "Basic " + token, token} {
@@ -73,7 +74,7 @@ func TestJobsAreListedNewestFirstInPages(t *testing.T) {
 		two, next := list(store.Offered, 2)
 		equal(t, "the first page", offered[:2], two)
 		_, text := s.request("GET", fmt.Sprint("/v1/jobs?state=offered&before=", next), nil)
-		equal(t, "the second page", offered[2:], regexp.MustCompile("[0-9a-f]{64}").FindAllString(text, -1))
+		equal(t, "the second page", offered[2:], regexp.MustCompile("[0-9a-f]{64}").FindAllString(strings.ReplaceAll(text, nodetest.Buyer.PubKey(), ""), -1))
 	})
 }
 
@@ -87,6 +88,7 @@ func TestABadRequestGetsACode(t *testing.T) {
 			"/v1/jobs?limit=0": "400 bad_request", "/v1/jobs?limit=1001": "400 bad_request", "/v1/jobs?before=x": "400 bad_request",
 			"/v1/jobs?state=%00": "400 bad_request", "/v1/jobs/abcdef": "409 id_ambiguous", "/v1/jobs/abcdee": "404 not_found",
 			"/v1/jobs/a": "404 not_found", "/v1/jobs/abcdef%00": "404 not_found", "/v1/jobs/abcdee/events": "404 not_found", "/v1/offers": "404 no_route",
+			"/v1/jobs?since=lately": "400 bad_request", "/v1/jobs?outcome=won": "400 bad_request", "/v1/report?since=7": "400 bad_request",
 		} {
 			status, text := s.request("GET", path, nil)
 			equal(t, path, want, fmt.Sprint(status, " ", strings.Split(text, `"`)[3]))
@@ -99,7 +101,7 @@ func TestAStreamIsTakenUpAfterItsLastEvent(t *testing.T) {
 		path := "/v1/jobs/" + s.open().await(s.sell(deal(hello))).ID + "/events"
 		_, whole := s.request("GET", path, nil)
 		events := strings.SplitAfter(whole, "\n\n")
-		equal(t, "the second event", "id: 2\nevent: progress\ndata: {\"attempt\":1,\"type\":\"session\",\"text\":\"s1\"}\n\n", events[1])
+		expect.Contains(t, events[1], "id: 2\nevent: progress\ndata: "+`{"attempt":1,"type":"session","text":"s1","time":"20`)
 		_, rest := s.request("GET", path, nil, "Last-Event-ID", "2")
 		equal(t, "the rest", strings.Join(events[2:], ""), rest)
 	})

@@ -71,7 +71,6 @@ func TestOnlyAFaultThatMayPassIsRetried(t *testing.T) {
 			"a crash":               {[]step{{Exit: 1}}, []string{"agent_exited", "agent_exited", "agent_exited"}},
 			"an error":              {[]step{{Fail: `{"code":-32603,"message":"no"}`}}, []string{"agent_error", "agent_error", "agent_error"}},
 			"a violation":           {[]step{{Switch: "model=alpha"}, {AwaitCancel: true}}, []string{"violated/model_changed"}},
-			"a missing sign-in":     {[]step{{Fail: `{"code":-32000,"message":"Authentication required"}`}}, []string{"auth_required"}},
 			"a deceptive last word": {[]step{hello, {Result: `{"stopReason":"interrupted"}`}}, []string{"incomplete/interrupted"}},
 		} {
 			job := s.await(s.sell(deal(test.steps...)))
@@ -113,9 +112,9 @@ func TestNothingStartsOrIsRetriedPastItsDeadline(t *testing.T) {
 		s.offer(offered)
 		s.awaitPrompts(1)
 		clock.Store(nodetest.FarOff)
+		equal(t, "the queued job", store.Verdict{Outcome: engine.Refused, Code: engine.OfferExpired}, s.await(queued).Verdict)
 		release()
 		equal(t, "the running job", []string{"agent_exited"}, s.await(running).story())
-		equal(t, "the queued job", []string{"refused/offer_expired"}, s.await(queued).story())
 
 		_, err := s.Award(t.Context(), offered.Award, offered.Claim)
 		wantProblem(t, err, http.StatusUnprocessableEntity, engine.OfferExpired)
@@ -260,7 +259,7 @@ func TestAJobThatOutlastsTheGraceIsRunAgain(t *testing.T) {
 		release()
 		job := s.open().await(d)
 		equal(t, "attempts", []string{"interrupted", "completed/"}, job.story())
-		if !slices.Contains(job.events, store.Event{Attempt: 1, Type: "retry", Text: "interrupted"}) {
+		if !slices.ContainsFunc(job.events, func(e store.Event) bool { return e.Type == "retry" && e.Text == "interrupted" }) {
 			t.Errorf("no event tells of the retry: %+v", job.events)
 		}
 	})

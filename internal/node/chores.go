@@ -28,7 +28,7 @@ func (n *Node) chores() []chore {
 		{"other nodes' progress cannot be followed", n.beat, n.store.Poll},
 	}
 	if keep := n.config.Keep.Duration; keep > 0 {
-		chores = append(chores, chore{"old jobs cannot be removed", min(max(keep/4, n.worker.Pause), time.Minute), n.prune})
+		chores = append(chores, chore{"old jobs cannot be removed", min(max(keep/4, n.worker.Pause), 60*n.worker.Pause), n.prune})
 	}
 	return chores
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -38,7 +39,7 @@ func LoadConfig(path string) (Config, error) {
 
 var (
 	digitFirst  = regexp.MustCompile(`^\d`)
-	settingName = regexp.MustCompile(`^\s*[a-z_]+\s*$`)
+	settingName = regexp.MustCompile(`^\s*([a-z_]+)\s*=`)
 )
 
 // locate names the line of a fault. It does not quote the line, which may hold a password.
@@ -52,15 +53,21 @@ func locate(path, text string, err error) error {
 		return fmt.Errorf("%s, line %d: %q is not a setting; check its spelling, and that general settings come before the first [[agents]]",
 			path, line, strings.Join(unknown.Errors[0].Key(), "."))
 	}
+	lines := strings.Split(text+"\n", "\n")
+	// The decoder gives no place for a number that a setting refuses, but that line alone fails in the same way.
+	at := slices.IndexFunc(lines, func(line string) bool { return fmt.Sprint(toml.Unmarshal([]byte(line), &Config{})) == err.Error() })
 	if fault, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := fault.Position()
-		if strings.ContainsAny(strings.Split(text+"\n", "\n")[line-1], "\u00a0\u2018\u2019\u201c\u201d") {
-			err = fmt.Errorf("%w; the line has a no-break space or a curly quote, as pasted text may", err)
-		}
-		if setting, _, ok := strings.Cut(strings.Split(text+"\n", "\n")[line-1], "="); ok && settingName.MatchString(setting) {
-			err = fmt.Errorf("%s: %w", strings.TrimSpace(setting), err)
-		}
-		return fmt.Errorf("%s, line %d: %w", path, line, err)
+		at = line - 1
 	}
-	return fmt.Errorf("%s: %w", path, err)
+	if at < 0 {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	if strings.ContainsAny(lines[at], "\u00a0\u2018\u2019\u201c\u201d") {
+		err = fmt.Errorf("%w; the line has a no-break space or a curly quote, as pasted text may", err)
+	}
+	if setting := settingName.FindStringSubmatch(lines[at]); setting != nil {
+		err = fmt.Errorf("%s: %w", setting[1], err)
+	}
+	return fmt.Errorf("%s, line %d: %w", path, at+1, err)
 }

@@ -57,33 +57,45 @@ func TestAFaultInAConfigIsNamed(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
 	agent := fmt.Sprintf("\n[[agents]]\nname = 'claude'\ncommand = [%q]\n", scripted.Command(scripted.Script{})[0])
 	for text, want := range map[string]string{
-		"\nslot = 3":                   `line 2: "slot" is not a setting`,
-		agent + "slots = 3":            `line 5: "agents.slots" is not a setting`,
-		"token = 'x'":                  `"token" is not a setting`,
-		"slots = '3'":                  "line 1",
-		"slots = 1\nslots = 2":         "slots is already defined",
-		"slots = 0":                    "slots is 0",
-		"grace = 30":                   `"30" is not a time with a unit`,
-		"grace = '-1s'":                "grace must not be negative",
-		"permissions = 'All'":          "none of deny, read and all",
-		"version = 2":                  "of version 2",
-		"\xff\xfes\x00":                "UTF-16",
-		" \r\n":                        "is empty",
-		"\nslots =\u00a03":             "no-break space",
-		"slots = [\n":                  "line ",
-		"db = ''":                      "db is empty",
-		"listen = '7340'" + agent:      "not HOST:PORT",
-		"listen = ':7340'" + agent:     "ACPSELLER_TOKEN is not set",
-		"listen = '[::]:1'" + agent:    "ACPSELLER_TOKEN is not set",
-		"after = ['git push']" + agent: `after: exec: "git push"`,
-		"slots = 2":                    "no agent is installed",
-		"[[agents]]\nname = 'claude'":  "install it with: npm",
-		"[[agents]]\nname = 'Claude'":  "lower case",
-		"[[agents]]\nname = 'own'":     `there is no profile "own"`,
-		"[[agents]]\nname = 'generic'": "needs a command",
-		agent + agent:                  "twice",
-		agent + "models = []":          "models is empty",
-		agent + "models = ['opus ']":   `the model "opus "`,
+		"\nslot = 3":                `line 2: "slot" is not a setting`,
+		agent + "slots = 3":         `line 5: "agents.slots" is not a setting`,
+		"token = 'x'":               `"token" is not a setting`,
+		"slots = '3'":               "line 1",
+		"slots = 1\nslots = 2":      "slots is already defined",
+		"slots = 0":                 "slots is 0",
+		"grace = 30":                `"30" is not a time with a unit`,
+		"grace = '-1s'":             "grace must not be negative",
+		"permissions = 'All'":       "none of deny, read and all",
+		"version = 2":               "of version 2",
+		"\xff\xfes\x00":             "UTF-16",
+		" \r\n":                     "is empty",
+		"\nslots =\u00a03":          "no-break space",
+		"slots = [\n":               "line ",
+		"budget_usd = 0":            "line 1: budget_usd: ",
+		"daily_budget_usd = '0,50'": "such as 0.50",
+		"usd_per_sat = -1":          "usd_per_sat: ",
+		"keep = 30":                 `keep: "30" is not a time above zero`,
+		"max_job_time = '0s'":       "max_job_time: ",
+		"max_queued = 0":            "max_queued is 0",
+		"token_file = 'none'":       "token_file: ",
+		agent + "min_amount = -1":   "min_amount is -1",
+		agent + "prices = ['m=3']":  "prices: ",
+		agent + "mounts = ['/usr']": "need sandbox = true",
+		agent + "models = ['a']\ndefault_model = 'b'": `default_model is "b"`,
+		agent + "[agents.wire.gpt-5.5]\nid = 'x'":     `quote the name, as in [agents.wire."gpt-5.5"]`,
+		"db = ''":                                          "db is empty",
+		"listen = '7340'" + agent:                          "not HOST:PORT",
+		"listen = ':7340'" + agent:                         "ACPSELLER_TOKEN is not set",
+		"listen = '[::]:1'" + agent:                        "ACPSELLER_TOKEN is not set",
+		"after = ['git push']" + agent:                     `after: exec: "git push"`,
+		"slots = 2":                                        "no agent is installed",
+		"[[agents]]\nname = 'claude'":                      "install it with: npm",
+		"[[agents]]\nname = 'Claude'":                      "lower case",
+		"[[agents]]\nname = 'own'":                         `there is no profile "own"`,
+		"[[agents]]\nname = 'generic'":                     "needs a command",
+		agent + agent:                                      "twice",
+		agent + "models = []":                              "models is empty",
+		agent + "models = ['opus ']":                       `the model "opus "`,
 		agent + "upstream = 'http://me:made-up@localhost'": "holds a user or a password",
 		agent + "upstream = 'host'":                        "not an http or https URL",
 		agent + "launcher = ['jail']":                      `launcher: exec: "jail"`,
@@ -111,4 +123,12 @@ func TestAPreferredAgentComesFirstAndKeepsItsSettings(t *testing.T) {
 		config.Prefer(test.name, test.command)
 		equal(t, test.name, test.want, config.Agents)
 	}
+}
+
+func TestATildeInAPathIsTheHome(t *testing.T) {
+	home, err := os.UserHomeDir()
+	expect.NoError(t, err)
+	config, err := load(t, t.TempDir(), "work_dir = '~/jobs'")
+	expect.NoError(t, err)
+	equal(t, "work_dir", filepath.Join(home, "jobs"), config.WorkDir)
 }

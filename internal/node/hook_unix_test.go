@@ -3,10 +3,13 @@
 package node_test
 
 import (
+	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/modelpin/modelpin/internal/node"
 	"github.com/modelpin/modelpin/internal/testing/expect"
@@ -29,13 +32,17 @@ func TestHooksGetTheJobsFactsAsVariables(t *testing.T) {
 	s.config.Before = shell(`env >before; cp "$ACPSELLER_OFFER_FILE" offer`)
 	s.config.After = shell(`env >after; cp "$ACPSELLER_RECEIPT_FILE" receipt`)
 	const repo = "$(touch marked); `touch marked`"
-	d := nodetest.NewDeal(nodetest.Terms{Task: "the task", Agent: "scripted", Model: "beta", Tags: [][]string{{"delivery", "git"}, {"repo", repo}, {"branch", "main"}}})
+	d := nodetest.NewDeal(nodetest.Terms{Task: "the task", Agent: "scripted", Model: "beta", Tags: append([][]string{{"delivery", "git"}, {"repo", repo}, {"branch", "main"}}, contribution...)})
+	signed, err := offer.Parse(d.Offer)
+	expect.NoError(t, err)
 	job := s.open().await(s.sell(d))
 
 	before := read(t, job, "before")
 	for _, fact := range []string{
 		"OFFER_ID=" + d.ID, "BUYER=" + nodetest.Buyer.PubKey(), "AGENT=scripted", "MODEL=beta", "AMOUNT=21", "DEADLINE=68719476736",
-		"REPO=" + repo, "BRANCH=main", "ATTEMPT=1", "DIR=" + job.History[0].Dir,
+		"REPO=" + repo, "BRANCH=main", "ATTEMPT=1", "DIR=" + job.History[0].Dir, "JOB_HASH=" + signed.JobHash(),
+		"JOB_CLASS=contribution", "TARGET_OWNER=" + nodetest.Buyer.PubKey(), "TARGET_REPO=https://git.example/$(touch marked)",
+		"BASE_BRANCH=main", "BASE_COMMIT=" + strings.Repeat("ab", 20),
 	} {
 		expect.Contains(t, before, "ACPSELLER_"+fact+"\n")
 	}
@@ -65,7 +72,7 @@ func TestAFailedHookFailsTheJobAndTellsOnlyTheOperatorWhy(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newShop(t, nodetest.SQLite(t))
-			s.config.Before, s.config.After = test.before, test.after
+			s.config.Before, s.config.After, s.beat = test.before, test.after, 5*time.Millisecond
 			job := s.open().await(s.sell(deal(test.task)))
 			equal(t, "attempts", []string{test.want}, job.story())
 			equal(t, "the reply's kind", offer.KindFeedback, job.reply.Kind)
@@ -76,6 +83,75 @@ func TestAFailedHookFailsTheJobAndTellsOnlyTheOperatorWhy(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAFailedAfterHookIsTriedAgainWithoutTheTaskAndItsTagsJoinTheReply(t *testing.T) {
+	s := onSQLite(t)
+	s.config.After = shell(`echo x >>tries; echo '[["early","1"]]'; [ $(wc -l <tries) = 3 ] || exit 1
+		echo '[main 1a2b3c] chatter'; printf '["commit","1a2b3c"]\r\n["model","other"]\n'`)
+	job := s.open().await(s.sell(deal(hello)))
+	equal(t, "attempts", []string{"completed/"}, job.story())
+	equal(t, "prompts", 1, s.prompts())
+	equal(t, "the last tags", [][]string{{"model_evidence", "bound"}, {"early", "1"}, {"commit", "1a2b3c"}}, job.reply.Tags[len(job.reply.Tags)-3:])
+}
+
+func TestWorkThatWaitsForItsDeliveryOutlastsARestart(t *testing.T) {
+	onBothStores(t, func(t *testing.T, s *shop) {
+		s.provide(nil)
+		s.config.After, s.beat = []string{"false"}, 250*time.Millisecond
+		d := s.open().sell(deal(ask(""), hello))
+		s.awaitLog("the after command failed")
+		s.close()
+		s.config.After = shell(`printf '[\n  ["dir", "%s"]\n]' "$PWD"`)
+		job := s.open().await(d)
+		equal(t, "attempts", []string{"interrupted", "completed/"}, job.story())
+		equal(t, "prompts, the reply and the spend", []any{1, "hello", nodetest.AnswerUSD}, []any{s.prompts(), job.reply.Content, job.receipt.Spend.USD})
+		expect.Contains(t, string(job.Reply), filepath.Base(job.History[0].Dir)+`"]]`)
+	})
+}
+
+func TestTagsThatAreDamagedOrTooLongFailTheDelivery(t *testing.T) {
+	for script, want := range map[string]string{`echo '[["commit",1]]'`: "is not JSON such as", `printf '["a","%030000d"]' 1`: "more than 28 KiB"} {
+		t.Run(want, func(t *testing.T) {
+			s := onSQLite(t)
+			s.config.After, s.beat = shell(script), 5*time.Millisecond
+			job := s.open().await(s.sell(deal(hello)))
+			equal(t, "attempts", []string{"hook_failed"}, job.story())
+			expect.Contains(t, job.History[0].Message, want)
+		})
+	}
+}
+
+func TestKeepRemovesOnlyWhatIsOverAndFollowsNoLink(t *testing.T) {
+	onBothStores(t, func(t *testing.T, s *shop) {
+		outside := filepath.Join(t.TempDir(), "canary")
+		expect.NoError(t, os.WriteFile(outside, nil, 0o600))
+		s.config.Keep.Duration, s.config.Slots = time.Hour, 1
+		s.config.Before = append(shell(`mkdir locked && ln -s "$0" locked/link && chmod 500 locked`), filepath.Dir(outside))
+		finished, offered := s.open().sell(deal(hello)), deal(hello)
+		dir := s.await(finished).History[0].Dir
+		recent := s.await(s.sell(deal(hello)))
+		s.offer(offered)
+		running, queued := s.sell(deal(step{AwaitCancel: true})), s.sell(deal(hello))
+		s.awaitPrompts(3)
+		s.close()
+		nodetest.Exec(t, s.config.DB, "UPDATE acpseller_jobs SET offered_at = 1, done_at = done_at - 3600001 WHERE id <> $1", recent.ID)
+		s.open()
+		nodetest.Until(t, "old jobs are gone", func() bool { return nodetest.Count(t, s.config.DB, "acpseller_jobs") == 3 })
+		s.job(running)
+		s.job(queued)
+		for path, kept := range map[string]bool{dir: false, outside: true, recent.History[0].Dir: true} {
+			_, err := os.Stat(path)
+			equal(t, path, kept, err == nil)
+		}
+		_, offerErr := s.Offer(t.Context(), finished.Offer)
+		_, awardErr := s.Award(t.Context(), finished.Award, finished.Claim)
+		for _, err := range []error{offerErr, awardErr} {
+			equal(t, "a second answer for the buyer", "", string(wantProblem(t, err, http.StatusGone, "removed").Reply))
+		}
+		s.close()
+		expect.NoError(t, exec.Command("chmod", "-R", "u+w", s.config.WorkDir).Run())
+	})
 }
 
 func TestACancelEndsAHookAndTheAfterHookStillRuns(t *testing.T) {

@@ -22,6 +22,11 @@ func offerOf(agent, model string, tags ...[]string) []byte {
 	return nodetest.NewDeal(nodetest.Terms{Task: "Count.", Agent: agent, Model: model, Tags: tags}).Offer
 }
 
+var contribution = [][]string{
+	{"job-class", "contribution"}, {"target-repo", nodetest.Buyer.PubKey(), "https://git.example/$(touch marked)"},
+	{"base", "main", strings.Repeat("ab", 20)}, {"accepts", "fork"},
+}
+
 func TestAnOfferThatCannotBeRunIsRefusedAndNothingIsStored(t *testing.T) {
 	onBothStores(t, func(t *testing.T, s *shop) {
 		s.script.Options, s.script.Binds = []scripted.Option{scripted.Models("alpha", "beta", "swapped")}, map[string]string{"swapped": "alpha"}
@@ -53,6 +58,7 @@ func TestAnOfferThatCannotBeRunIsRefusedAndNothingIsStored(t *testing.T) {
 			"NUL in model":     {offerOf("scripted", "be\x00ta"), engine.ModelNotOffered, "model_not_offered"},
 			"endless model":    {offerOf("scripted", strings.Repeat("m", 200_000)), engine.ModelNotOffered, "model_not_offered"},
 			"swapped model":    {offerOf("scripted", "swapped"), engine.ModelMismatch, "model_mismatch"},
+			"a contribution":   {offerOf("scripted", "beta", contribution...), engine.OfferInvalid, "offer_invalid"},
 			"not sold":         {offerOf("picky", "alpha"), engine.ModelNotAllowed, "model_not_allowed"},
 			"default not sold": {offerOf("picky", ""), engine.ModelNotAllowed, "model_not_allowed"},
 		} {
@@ -151,22 +157,22 @@ func TestEventsVerifyHoweverTheyWereSaved(t *testing.T) {
 	})
 }
 
-func TestAModelIsProbedOnceButAFailedAgentIsTriedAgain(t *testing.T) {
+func TestAModelIsProbedOnceAndTheListAnswersForOthersButAFailedAgentIsTriedAgain(t *testing.T) {
 	t.Parallel()
 	s := newShop(t, nodetest.SQLite(t))
 	broken := s.config.Agents[0]
 	broken.Name, broken.Command = "broken", scripted.Command(scripted.Script{Log: s.script.Log, Before: map[string][]step{"initialize": {{Exit: 1}}}})
 	s.config.Agents = append(s.config.Agents, broken)
 	s.open()
-	for range 3 {
+	for i := range 3 {
 		s.offer(deal(hello))
-		_, err := s.Offer(t.Context(), offerOf("scripted", "gamma"))
+		_, err := s.Offer(t.Context(), offerOf("scripted", fmt.Sprint("gamma-", i)))
 		wantProblem(t, err, http.StatusUnprocessableEntity, engine.ModelNotOffered)
 		_, err = s.Offer(t.Context(), offerOf("broken", "beta"))
 		wantProblem(t, err, http.StatusServiceUnavailable, engine.AgentExited)
 	}
 	starts := slices.DeleteFunc(scripted.ReadLog(s.script.Log), func(m scripted.Message) bool { return m.Method != "initialize" })
-	equal(t, "agents started", 1+1+3, len(starts))
+	equal(t, "agents started", 1+3, len(starts))
 }
 
 func TestAJobCancelledBeforeItsAwardIsNeverRun(t *testing.T) {

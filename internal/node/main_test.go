@@ -64,6 +64,7 @@ type shop struct {
 	client.Client
 	config     node.Config
 	script     scripted.Script
+	ownCommand bool // the first agent's command is not the script's
 	key        *offer.Key
 	term, beat time.Duration // zero leaves a real node's
 	now        func() time.Time
@@ -91,7 +92,9 @@ func (s *shop) twin() *shop {
 func (s *shop) open() *shop {
 	t := s.t
 	t.Helper()
-	s.config.Agents[0].Command = scripted.Command(s.script)
+	if !s.ownCommand {
+		s.config.Agents[0].Command = scripted.Command(s.script)
+	}
 	expect.NoError(t, s.config.Check())
 	n, err := node.Open(t.Context(), s.config, s.key, slog.New(slog.NewTextHandler(s.log, nil)))
 	expect.NoError(t, err)

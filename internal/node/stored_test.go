@@ -2,11 +2,14 @@ package node_test
 
 import (
 	"compress/gzip"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/modelpin/modelpin/internal/node"
@@ -53,6 +56,7 @@ func checkVersionOne(t *testing.T, s *shop) {
 			s.sell(d.Claimed())
 		}
 		job := s.await(d)
+		equal(t, "the buyer, the amount and the deadline", []any{nodetest.Buyer.PubKey(), uint64(21), nodetest.FarOff}, []any{job.Buyer, job.Amount, job.Deadline.Unix()})
 		stories = append(stories, append(job.story(), job.receipt.Bound.Model, job.reply.Content))
 	}
 	equal(t, "the jobs, newest first", [][]string{
@@ -78,14 +82,62 @@ func TestADatabaseThatCannotBeOpenedIsNamedWithoutItsPassword(t *testing.T) {
 	text := nodetest.SQLite(t)
 	expect.NoError(t, os.WriteFile(text, []byte(strings.Repeat("not a database\n", 100)), 0o600))
 	for address, want := range map[string]string{
-		text:                                     "not a database",
-		t.TempDir():                              "is not a file",
-		"mysql://u:hunter2@127.0.0.1/db":         "neither a file's path nor a postgres:// URL",
-		"postgres://u:hunter2%zz@127.0.0.1:x/db": "malformed",
+		text:        "not a database",
+		t.TempDir(): "is not a file",
+		filepath.Join(t.TempDir(), "a", "jobs.db"): "does not exist; make it",
+		"mysql://u:hunter2@127.0.0.1/db":           "neither a file's path nor a postgres:// URL",
+		"postgres://u:hunter2%zz@127.0.0.1:x/db":   "malformed",
 	} {
 		_, err := node.Open(t.Context(), node.Config{DB: address}, nil, slog.Default())
 		if expect.Contains(t, fmt.Sprint(err), want); strings.Contains(fmt.Sprint(err), "hunter2") {
 			t.Errorf("the password is in %v", err)
 		}
 	}
+}
+
+func TestNodesThatStartTogetherOnANewDatabaseAllStart(t *testing.T) {
+	onBothStores(t, func(t *testing.T, s *shop) {
+		var starts sync.WaitGroup
+		for range 6 {
+			starts.Go(func() {
+				db, err := store.Open(t.Context(), s.config.DB, slog.New(slog.DiscardHandler))
+				if err == nil {
+					err = db.Close()
+				}
+				if err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		starts.Wait()
+	})
+}
+
+func TestReadsGoOnWhileAnotherProgramHoldsTheWriteLock(t *testing.T) {
+	s := onSQLite(t)
+	d := s.open().sell(deal(hello))
+	s.await(d)
+	db := nodetest.SQL(t, s.config.DB)
+	defer db.Close()
+	conn, err := db.Conn(t.Context())
+	expect.NoError(t, err)
+	_, err = conn.ExecContext(t.Context(), "BEGIN IMMEDIATE")
+	expect.NoError(t, err)
+	written := make(chan error)
+	go func() {
+		_, err := s.Offer(t.Context(), deal(hello).Offer)
+		written <- err
+	}()
+	for range 50 {
+		equal(t, "the job", store.Done, s.job(d).State)
+	}
+	_, err = conn.ExecContext(t.Context(), "ROLLBACK")
+	expect.NoError(t, errors.Join(err, conn.Close(), <-written)) // had the reads waited for it, the write would have timed out
+}
+
+func TestTryingADatabaseDoesNotMigrateIt(t *testing.T) {
+	s := onSQLite(t)
+	expect.NoError(t, os.WriteFile(s.config.DB, unzip(t, "testdata/version-1.db.gz"), 0o600))
+	expect.NoError(t, store.Try(t.Context(), s.config.DB))
+	equal(t, "versions", 1, nodetest.Count(t, s.config.DB, "acpseller_schema"))
 }

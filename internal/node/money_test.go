@@ -1,0 +1,143 @@
+package node_test
+
+import (
+	"fmt"
+	"math"
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/modelpin/modelpin/engine"
+	"github.com/modelpin/modelpin/internal/node"
+	"github.com/modelpin/modelpin/internal/node/store"
+	"github.com/modelpin/modelpin/internal/testing/expect"
+	"github.com/modelpin/modelpin/internal/testing/nodetest"
+)
+
+func loop(requests int) step {
+	s := ask("")
+	s.Repeat = requests
+	return s
+}
+
+func (p *provider) billed() float64 { return float64(len(p.Requests())) * nodetest.AnswerUSD }
+
+func TestTheLowerBudgetHoldsOverAllAttempts(t *testing.T) {
+	for name, test := range map[string]struct{ fixed, perSat, want float64 }{
+		"budget_usd": {0.042, 0, 0.042}, "usd_per_sat": {0, 0.002, 0.042}, "the first is lower": {0.042, 1, 0.042}, "the second is lower": {5, 0.002, 0.042},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := onSQLite(t)
+			p := s.provide(nil)
+			s.config.BudgetUSD.Dollars, s.config.USDPerSat.Dollars = test.fixed, test.perSat
+			job := s.open().await(s.sell(deal(loop(12), step{Exit: 1})))
+			equal(t, "attempts", []string{"agent_exited", "incomplete/budget_exhausted"}, job.story())
+			equal(t, "the budget", test.want, job.receipt.Spend.BudgetUSD)
+			if spend := job.receipt.Spend.USD; spend > test.want || math.Abs(spend-p.billed()) > 1e-9 {
+				t.Errorf("the receipt says %v, and the provider billed %v", spend, p.billed())
+			}
+		})
+	}
+}
+
+func TestTheDailyBudgetHoldsAcrossNodesAndJobsWaitForTheNextDay(t *testing.T) {
+	onBothStores(t, func(t *testing.T, s *shop) {
+		const daily = 0.03
+		p := s.provide(nil)
+		s.config.DailyBudgetUSD.Dollars = daily
+		other := s.twin().open()
+		deals := s.open().sellAll(8, loop(2), hello)
+		other.awaitHold(store.DailyBudgetSpent)
+		_, err := s.Offer(t.Context(), deal(hello).Offer)
+		wantProblem(t, err, http.StatusServiceUnavailable, "on_hold")
+		if billed := p.billed(); billed > daily || billed < daily*3/4 {
+			t.Errorf("the provider billed %v of %v", billed, daily)
+		}
+		nodetest.Exec(t, s.config.DB, "UPDATE acpseller_day SET day = day - 86400000")
+		for _, d := range deals {
+			job := s.await(d)
+			equal(t, "the outcome and the attempts used", []any{engine.Completed, 1}, []any{job.Outcome, job.AttemptsUsed})
+		}
+	})
+}
+
+func TestAJobThatOutgrowsItsShareOfTheDayGetsALargerOne(t *testing.T) {
+	s := onSQLite(t)
+	s.provide(nil)
+	s.config.DailyBudgetUSD.Dollars, s.config.Slots = 0.1, 10
+	job := s.open().await(s.sell(deal(loop(6), hello)))
+	equal(t, "attempts", []string{"incomplete/budget_exhausted", "completed/"}, job.story())
+	equal(t, "the budget in the receipt", 0, job.receipt.Spend.BudgetUSD)
+}
+
+func TestAnOfferThatDoesNotPayIsTurnedDownWithTheMarketsCode(t *testing.T) {
+	s := onSQLite(t)
+	agent := &s.config.Agents[0]
+	agent.MinAmount, agent.Wire = 22, map[string]node.Wire{"beta": {MinAmount: new(int64(21))}}
+	s.config.Slots, s.config.MaxQueued = 1, new(1)
+	refused := func(offer []byte, code engine.Code) {
+		t.Helper()
+		_, err := s.Offer(t.Context(), offer)
+		expect.Contains(t, string(wantProblem(t, err, http.StatusUnprocessableEntity, code).Reply), fmt.Sprintf(`["reason_code",%q]`, code))
+		s.awaitLog("code=" + string(code))
+	}
+	s.open()
+	refused(offerOf("scripted", "alpha"), "below_rate")
+	refused(offerOf("scripted", ""), "below_rate")
+	s.sell(deal(step{AwaitCancel: true}))
+	s.awaitPrompts(1)
+	s.sell(deal(hello))
+	refused(offerOf("scripted", "beta"), "at_capacity")
+}
+
+func TestMaxJobTimeFreesTheSlotOfAStalledJob(t *testing.T) {
+	s := onSQLite(t)
+	s.config.MaxJobTime.Duration = time.Second
+	job := s.open().await(s.sell(deal(step{AwaitCancel: true})))
+	equal(t, "attempts", []string{"cancelled/timeout"}, job.story())
+	expect.Contains(t, job.History[0].Message, "max_job_time")
+}
+
+func TestTheReportSumsJobsSatsAndSpendByModel(t *testing.T) {
+	onBothStores(t, func(t *testing.T, s *shop) {
+		s.provide(nil)
+		s.config.Agents[0].DefaultModel = "beta"
+		s.script.Turn = []step{ask(""), hello}
+		old := s.open().await(s.sell(deal(ask(""), hello)))
+		nodetest.Exec(t, s.config.DB, "UPDATE acpseller_jobs SET done_at = 1000")
+		unnamed := s.await(s.sell(nodetest.NewDeal(nodetest.Terms{Task: "Count."})))
+		equal(t, "the default model", []any{"beta", engine.EvidenceEnforced}, []any{unnamed.receipt.Bound.Model, unnamed.receipt.Evidence})
+		equal(t, "the terms", store.Terms{Buyer: nodetest.Buyer.PubKey(), Amount: 21, Deadline: time.Unix(nodetest.FarOff, 0).UTC()}, unnamed.Terms)
+		failed := s.await(s.sell(deal(ask(""), step{Exit: 1})))
+		s.offer(deal(hello))
+
+		since := time.Now().Add(-time.Hour)
+		report, err := s.Report(t.Context(), since)
+		expect.NoError(t, err)
+		total := store.Total{Jobs: 2, Completed: 1, Sats: 21, SpendUSD: 4 * nodetest.AnswerUSD}
+		equal(t, "the models", []store.ModelTotal{{Agent: "scripted", Model: "beta", Total: total}}, report.Models)
+		equal(t, "the total", total, report.Total)
+		for query, want := range map[store.Query][]string{
+			{Outcome: engine.Failed}: {failed.ID}, {Outcome: engine.Completed}: {unnamed.ID, old.ID}, {Outcome: engine.Completed, Since: since}: {unnamed.ID},
+		} {
+			page, err := s.Jobs(t.Context(), query)
+			expect.NoError(t, err)
+			var ids []string
+			for _, job := range page.Jobs {
+				ids = append(ids, job.ID)
+			}
+			equal(t, fmt.Sprint(query), want, ids)
+		}
+	})
+}
+
+func TestTheCatalogSaysWhatIsForSale(t *testing.T) {
+	s := onSQLite(t)
+	s.config.Agents[0].MinAmount, s.config.Agents[0].Wire = 5, map[string]node.Wire{"beta": {MinAmount: new(int64(9))}}
+	catalog, err := s.open().Agents(t.Context())
+	expect.NoError(t, err)
+	equal(t, "the catalog", []node.Listing{{
+		Name: "scripted", Profile: "generic", Default: true, DefaultModel: "alpha", MinAmount: 5,
+		Models: []node.ListedModel{{Name: "alpha", MinAmount: 5}, {Name: "beta", MinAmount: 9}},
+	}}, catalog.Agents)
+}
