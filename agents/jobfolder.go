@@ -190,14 +190,20 @@ func (l *launch) linkFolder(scratch string) error {
 	return linkEntries(root, settingsFolder, own)
 }
 
+// lastingSessions returns where one of the profile's folders of sessions lies in the sandbox's lasting home.
+func (l *launch) lastingSessions(name string) string {
+	return filepath.Join("."+l.file.Name+"-sessions", name)
+}
+
 func (l *launch) linkSessions(scratch *os.Root) error {
+	_ = os.Mkdir(l.SandboxHome, 0o700) // it may be missing at first; the next line reports any other fault
 	home, err := os.OpenRoot(l.SandboxHome)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = home.Close() }()
 	for _, name := range l.file.Folder.Sessions {
-		lasting, link := filepath.Join("."+l.file.Name+"-sessions", name), filepath.Join(settingsFolder, name)
+		lasting, link := l.lastingSessions(name), filepath.Join(settingsFolder, name)
 		if err := cmp.Or(home.MkdirAll(lasting, 0o700), scratch.MkdirAll(filepath.Dir(link), 0o700)); err != nil {
 			return err
 		}

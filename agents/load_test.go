@@ -134,7 +134,7 @@ func TestABadProfileIsRefusedWithItsFileAndLine(t *testing.T) {
 		profileHead + "[always]\nargs = [\"-k\", \"{env:ACME_API_KEY}\"]":  "line 5: {env:ACME_API_KEY} would put a key",
 		profileHead + "[gateway]\nargs = [\"--base\", \"{origin}\"]":       "line 4: {origin} holds no token",
 		profileHead + "[gateway]\nsession_meta.key = \"{token}\"":          "line 5: {token} is no placeholder here",
-		profileHead + "[hardening.env]\nA = \"1\"\nB = \"{modle}\"":        "line 6: {modle} is no placeholder here",
+		profileHead + "[hardening.env]\nA = \"1\"\nB = \"{nodel}\"":        "line 6: {nodel} is no placeholder here",
 		profileHead + "[always.env]\nA = \"{url}\"":                        "line 5: {url} is no placeholder here",
 		profileHead + "[always.env]\nA = 1":                                "line 5: the value of A must be in quotes",
 		profileHead + "[always.env]\nA = '{\"model\": \"{model}\"}'":       "line 5: a placeholder between quotes would not stay text",
@@ -259,7 +259,7 @@ func TestOnlyListedSettingsAndNoKeysGoIntoTheSandbox(t *testing.T) {
 
 func TestSessionsOutlastTheJob(t *testing.T) {
 	profile := mustLoad(t, profileHead+"folder = { default = \"{home}\", variable = \"HOME\", sessions = [\".acme/sessions\"] }\nalways.files.\".acme/a.json\".a = 1")
-	lasting := t.TempDir()
+	lasting := filepath.Join(t.TempDir(), "missing")
 	for _, edit := range []func(*Request){direct, func(r *Request) { r.Gateway.Sandboxed, r.Gateway.SandboxHome = true, lasting }} {
 		o := trial{edit: edit}.mustPlan(t, profile)
 		target, err := filepath.EvalSymlinks(filepath.Join(o.getenv("HOME"), ".acme", "sessions"))

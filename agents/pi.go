@@ -79,7 +79,22 @@ func planPi(l *launch) error {
 	if !slices.Equal(tools, usual) {
 		l.jobFile("settings.json")["defaultTools"] = append([]string{}, tools...)
 	}
+	keepPiSessions(l)
 	return nil
+}
+
+// keepPiSessions names the lasting folder of the job's sessions. The adapter notes a session's file by its path,
+// and resumes with no history if that led through the scratch folder of an earlier job.
+func keepPiSessions(l *launch) {
+	const variable = "PI_CODING_AGENT_SESSION_DIR"
+	folder := filepath.Join(l.userFolder(), "sessions")
+	if l.Sandboxed {
+		folder = filepath.Join(cmp.Or(l.SandboxHome, "/tmp"), l.lastingSessions("sessions"))
+	} else if len(l.jobFiles) == 0 || cmp.Or(l.getenv(variable), textAt(l.userFile("settings.json"), "sessionDir")) != "" {
+		return
+	}
+	project := strings.NewReplacer("/", "-", `\`, "-", ":", "-").Replace(strings.TrimPrefix(l.Dir, "/")) // as pi names it
+	l.setenv(variable, filepath.Join(folder, "--"+project+"--"))
 }
 
 // routePi takes out what would outrank the provider's URL and key, which the tables have set.

@@ -158,28 +158,42 @@ func TestWithoutTheSandboxAllPermissionsLetZedsCodexWriteTheJobsFolder(t *testin
 	}
 }
 
+// resumes runs a job with flags, and then a second one that must go on with its session.
+func resumes(t *testing.T, adapter live.Adapter, flags ...string) {
+	u := newUser(t, adapter, standin.Reply{})
+	run := func(args ...string) result {
+		cmd := exec.CommandContext(t.Context(), live.Binary("acpprobe"), slices.Concat([]string{"run", "--json"}, flags, args, u.agent)...)
+		cmd.Dir, cmd.Env = u.dir, append(os.Environ(), u.env...)
+		got := finish(t, cmd)
+		if got.exit != 0 {
+			t.Fatalf("%s%s", got.stdout, got.stderr)
+		}
+		return got
+	}
+	session := run("--model", adapter.Model, "Remember the word marzipan.").receipt(t).SessionID
+	args := []string{"--resume", session, "Which word was it?"}
+	if adapter.Name != live.Claude.Name { // Claude's model is found from its transcript, which is in the home too
+		args = append(args, "--model", adapter.Model)
+	}
+	run(args...)
+	requests := u.provider.Requests()
+	expect.Contains(t, string(requests[len(requests)-1].Body), "marzipan", "Which word was it?")
+}
+
 func TestASandboxedSessionResumesFromALastingHome(t *testing.T) {
 	for _, adapter := range slices.Concat(live.Adapters, live.AnyProvider) {
 		t.Run(adapter.Name, func(t *testing.T) {
 			t.Parallel()
-			u, home := newUser(t, adapter, standin.Reply{}), t.TempDir()+"/lasting"
-			run := func(args ...string) result {
-				cmd := exec.CommandContext(t.Context(), live.Binary("acpprobe"), slices.Concat([]string{"run", "--json", "--sandbox", "--sandbox-home", home}, args, u.agent)...)
-				cmd.Dir, cmd.Env = u.dir, append(os.Environ(), u.env...)
-				got := finish(t, cmd)
-				if got.exit != 0 {
-					t.Fatalf("%s%s", got.stdout, got.stderr)
-				}
-				return got
-			}
-			session := run("--model", adapter.Model, "Remember the word marzipan.").receipt(t).SessionID
-			args := []string{"--resume", session, "Which word was it?"}
-			if adapter.Name != live.Claude.Name { // Claude's model is found from its transcript, which is in that home too
-				args = append(args, "--model", adapter.Model)
-			}
-			run(args...)
-			requests := u.provider.Requests()
-			expect.Contains(t, string(requests[len(requests)-1].Body), "marzipan", "Which word was it?")
+			resumes(t, adapter, "--sandbox", "--sandbox-home", t.TempDir()+"/lasting")
+		})
+	}
+}
+
+func TestASessionResumesThoughEachJobHasItsOwnCopyOfTheSettings(t *testing.T) {
+	for _, adapter := range []live.Adapter{live.Cline, live.Copilot, live.Droid, live.Kimi, live.Pi} {
+		t.Run(adapter.Name, func(t *testing.T) {
+			t.Parallel()
+			resumes(t, adapter, "--enforce")
 		})
 	}
 }

@@ -32,9 +32,9 @@ func start(t *testing.T, config sandbox.Config, script string, env ...string) (*
 }
 
 // run returns all that a script prints in a sandbox.
-func run(t *testing.T, config sandbox.Config, script string, env ...string) string {
+func run(t *testing.T, config sandbox.Config, script string) string {
 	t.Helper()
-	_, out := start(t, config, script, env...)
+	_, out := start(t, config, script)
 	return rest(t, out)
 }
 
