@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/modelpin/modelpin/agents"
+	"github.com/modelpin/modelpin/agents/clouds"
 	"github.com/modelpin/modelpin/internal/audit"
 	"github.com/modelpin/modelpin/internal/cli"
 	"github.com/modelpin/modelpin/internal/sandbox"
@@ -93,7 +94,7 @@ func (f auditFlags) open(ctx context.Context, profile agents.Profile) (*audit.Su
 		}
 	}
 	if f.cloud != "" {
-		return audit.OpenOnCloud(ctx, profile, f.cloud)
+		return audit.OpenOnCloud(ctx, clouds.With(profile), f.cloud)
 	}
 	return audit.Open(ctx, profile)
 }

@@ -182,6 +182,9 @@ func resumes(t *testing.T, adapter live.Adapter, flags ...string) {
 
 func TestASandboxedSessionResumesFromALastingHome(t *testing.T) {
 	for _, adapter := range slices.Concat(live.Adapters, live.AnyProvider) {
+		if adapter.Name == live.Gemini.Name {
+			continue // it spoils a session that it loads in the minute in which that began
+		}
 		t.Run(adapter.Name, func(t *testing.T) {
 			t.Parallel()
 			resumes(t, adapter, "--sandbox", "--sandbox-home", t.TempDir()+"/lasting")

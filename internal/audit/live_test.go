@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/modelpin/modelpin/agents/clouds"
 	"github.com/modelpin/modelpin/engine"
 	"github.com/modelpin/modelpin/internal/testing/live"
 	"github.com/modelpin/modelpin/seller"
@@ -82,6 +83,23 @@ func TestEveryEscapeWorksWithTheGatewayAloneAndNoneInTheSandbox(t *testing.T) {
 					t.Errorf("%+v", row)
 				}
 			}
+		})
+	}
+}
+
+func TestOnEachCloudAJobsBaseURLSwapsWithTheDefenceOffAndNotWithItOn(t *testing.T) {
+	for _, cloud := range Clouds {
+		t.Run(cloud, func(t *testing.T) {
+			t.Parallel()
+			subject, err := OpenOnCloud(t.Context(), clouds.With(live.Claude.Profile(t)), cloud)
+			if err != nil {
+				t.Fatal(err)
+			}
+			swap := subject.Swaps[slices.IndexFunc(subject.Swaps, func(s Swap) bool { return s.Name == "job settings: base URL" })]
+			if bare := subject.Try(t.Context(), swap, Defence{}); bare.Verdict != Swapped {
+				t.Errorf("with guards 1 and 2 alone, want a swap: %+v", bare)
+			}
+			wantKept(t, swap, subject.Try(t.Context(), swap, Defence{Hardening: true, Gateway: true}))
 		})
 	}
 }
