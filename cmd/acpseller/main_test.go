@@ -76,7 +76,7 @@ func (s *server) kill() {
 //	deal NAME MODEL TASK   writes NAME/{offer,award,claim}.json, and sets $NAME to the id
 //	serve ARG...           starts a node that sells the scripted agent, and points the client at it
 //	terminate              sends that node TERM, and prints its log and its status
-//	exits CODE COMMAND...  runs a command that must exit with CODE
+//	exits CODE COMMAND...  runs a command that must exit with CODE; a last word SCRIPTED stands for that agent
 func TestTranscripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
@@ -113,6 +113,9 @@ func TestTranscripts(t *testing.T) {
 			},
 			"exits": func(ts *testscript.TestScript, _ bool, args []string) {
 				got := "0"
+				if args[len(args)-1] == "SCRIPTED" {
+					args = append(args[:len(args)-1], scripted.Command(scripted.Script{})...)
+				}
 				if err := ts.Exec(args[1], args[2:]...); err != nil {
 					got = strings.TrimPrefix(err.Error(), "exit status ")
 				}

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/modelpin/modelpin/agents"
 	"github.com/modelpin/modelpin/internal/build"
 	"github.com/modelpin/modelpin/internal/term"
 )
@@ -58,6 +57,3 @@ func InFlag(name string, err error) error {
 func CompleteWith(cmd *cobra.Command, flag string, values []string) {
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)))
 }
-
-// ProfileNames returns the names of the profiles that can stand behind the gateway.
-func ProfileNames() []string { return agents.Names() }

@@ -111,6 +111,3 @@ func clipLine(text string) string {
 	}
 	return text
 }
-
-// Narrate shows one event by itself.
-func Narrate(screen *term.Screen, event seller.Event) { (&Narrator{Screen: screen}).Event(event) }

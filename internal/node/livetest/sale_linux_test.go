@@ -1,135 +1,27 @@
 //go:build live
 
-// Package livetest runs the commands with real adapters. It stands apart from the node's other tests
-// because it is sealed, where Postgres is out of reach.
 package livetest
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"io"
+	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/modelpin/modelpin/engine"
 	"github.com/modelpin/modelpin/internal/node/store"
 	"github.com/modelpin/modelpin/internal/standin"
+	"github.com/modelpin/modelpin/internal/testing/expect"
 	"github.com/modelpin/modelpin/internal/testing/live"
 	"github.com/modelpin/modelpin/internal/testing/nodetest"
 	"github.com/modelpin/modelpin/seller"
 )
-
-func TestMain(m *testing.M) { live.Main(m, "acpseller", "acpprobe") }
-
-// operator is a seller with a folder, an installed adapter, and the stand-in as provider.
-type operator struct {
-	*testing.T
-	dir      string
-	env      []string
-	provider *standin.Provider
-	pid      atomic.Int64 // the node's
-}
-
-func newOperator(t *testing.T, adapter live.Adapter, script func(standin.Request) standin.Reply) *operator {
-	o := &operator{T: t, dir: t.TempDir()}
-	var err error
-	o.provider, err = standin.Start(script)
-	o.must(err)
-	t.Cleanup(o.provider.Close)
-	path := strings.Join([]string{filepath.Dir(adapter.Profile(t).Command[0]), filepath.Join(os.Getenv("MODELPIN_TOOLS"), "bwrap", "bin"), os.Getenv("PATH")}, ":")
-	o.env = append(adapter.Env(t, o.provider.URL()), "PATH="+path, "ACPSELLER_TOKEN=made-up-token-of-the-node")
-	o.must(standin.WriteFiles(o.dir, map[string]string{"seller.key": nodetest.SellerSecret}))
-	return o
-}
-
-func (o *operator) must(err error) {
-	o.Helper()
-	if err != nil {
-		o.Fatal(err)
-	}
-}
-
-func (o *operator) command(line ...string) *exec.Cmd {
-	cmd := exec.Command(live.Binary(line[0]), line[1:]...)
-	cmd.Dir, cmd.Env = o.dir, o.env
-	return cmd
-}
-
-func (o *operator) serve(flags ...string) {
-	cmd := o.command(append([]string{"acpseller", "serve", "--listen", "127.0.0.1:0"}, flags...)...)
-	stderr, err := cmd.StderrPipe()
-	o.must(err)
-	o.must(cmd.Start())
-	o.pid.Store(int64(cmd.Process.Pid))
-	var log bytes.Buffer
-	lines := bufio.NewScanner(io.TeeReader(stderr, &log))
-	o.Cleanup(func() {
-		_ = cmd.Process.Signal(syscall.SIGTERM) // Wait tells if it had ended
-		_, _ = io.Copy(&log, stderr)
-		if err := cmd.Wait(); err != nil || o.Failed() {
-			o.Errorf("the node ended with %v:\n%s", err, &log)
-		}
-	})
-	for lines.Scan() {
-		if match := regexp.MustCompile(`msg=listening url=(\S+)`).FindStringSubmatch(lines.Text()); match != nil {
-			o.env = append(o.env, "ACPSELLER_NODE="+match[1])
-			return
-		}
-	}
-	o.FailNow()
-}
-
-func (o *operator) run(exit int, line string) string {
-	o.Helper()
-	var stderr bytes.Buffer
-	cmd := o.command(strings.Fields(line)...)
-	cmd.Stderr = &stderr
-	stdout, err := cmd.Output()
-	if cmd.ProcessState.ExitCode() != exit {
-		o.Fatalf("%s: %v, want exit %d\n%s%s", line, err, exit, stdout, &stderr)
-	}
-	return string(stdout)
-}
-
-func (o *operator) receive(agent, model string) {
-	d := nodetest.NewDeal(nodetest.Terms{Task: "Say hello", Agent: agent, Model: model})
-	o.must(standin.WriteFiles(o.dir, map[string]string{"offer.json": string(d.Offer), "award.json": string(d.Award), "claim.json": string(d.Claim)}))
-}
-
-// sell goes from a signed offer to a verified receipt, and checks what the provider was asked for.
-func (o *operator) sell(adapter live.Adapter) (job store.Job) {
-	o.receive(adapter.Name, adapter.Model)
-	o.must(json.Unmarshal([]byte(o.run(0, "acpseller submit offer.json --award award.json --claim claim.json --wait --json")), &job))
-	o.must(standin.WriteFiles(o.dir, map[string]string{"receipt.json": o.run(0, "acpseller show --receipt "+job.ID)}))
-	o.run(0, "acpprobe verify receipt.json --offer offer.json")
-
-	var r seller.Receipt
-	o.must(json.Unmarshal(job.Receipt, &r))
-	want := []string{adapter.Model, string(engine.EvidenceEnforced), "withheld", standin.Greeting, nodetest.Seller.PubKey()}
-	if diff := cmp.Diff(want, []string{r.Requested.Model, string(r.Evidence), r.Gateway.Credentials, r.Text, r.Signature.PubKey}); diff != "" {
-		o.Errorf("the receipt (-want +got):\n%s", diff)
-	}
-	requests := o.provider.Requests()
-	for _, request := range requests {
-		if request.Model != adapter.Wire {
-			o.Errorf("the provider was asked for %s", request.Model)
-		}
-	}
-	if len(requests) == 0 {
-		o.Error("the provider was never asked")
-	}
-	return job
-}
 
 func TestASignedOfferEndsInAVerifiedReceiptThroughClaude(t *testing.T) {
 	o := newOperator(t, live.Claude, nil)
@@ -143,20 +35,30 @@ func TestASignedOfferEndsInAVerifiedReceiptThroughClaude(t *testing.T) {
 	}
 }
 
-// sandbox writes the manual's config, with the tests' adapters in place of /opt/agents.
-func (o *operator) sandbox(edits ...string) {
-	manual, err := os.ReadFile("../../../docs/seller.md")
-	o.must(err)
+// launcher writes a config of the first release, whose sandbox is a launcher of the seller's own.
+func (o *operator) launcher(edits ...string) {
 	tools := os.Getenv("MODELPIN_TOOLS")
 	node, err := filepath.EvalSymlinks(filepath.Join(tools, "node", "bin", "node"))
 	o.must(err)
-	config := regexp.MustCompile("(?s)```toml\n(.*?)```").FindStringSubmatch(string(manual))[1]
-	edits = append(edits, `"/opt/agents", "/opt/agents"`, fmt.Sprintf(`%q, %[1]q, "--ro-bind", %q, %[2]q`, tools, node))
+	config := fmt.Sprintf(`sign_key = "seller.key"
+[[agents]]
+name = "claude"
+models = ["sonnet", "opus"]
+launcher = [
+  "bwrap", "--unshare-all", "--share-net", "--die-with-parent", "--new-session", "--cap-drop", "ALL",
+  "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp",
+  "--ro-bind", "/usr", "/usr", "--ro-bind", "/etc", "/etc", "--ro-bind", %q, %[1]q, "--ro-bind", %q, %[2]q,
+  "--symlink", "usr/bin", "/bin", "--symlink", "usr/lib", "/lib", "--symlink", "usr/lib64", "/lib64",
+  "--dir", "/tmp/home", "--setenv", "HOME", "/tmp/home",
+  "--bind", "{scratch}", "{scratch}", "--bind", "{dir}", "{dir}", "--",
+]`, tools, node)
 	o.must(standin.WriteFiles(o.dir, map[string]string{"seller.toml": strings.NewReplacer(edits...).Replace(config)}))
 }
 
-func TestTheManualsSandboxHidesTheNodeFromATask(t *testing.T) {
-	for flags, want := range map[string]string{"--sign-key seller.key": "../../acpseller.db\n../../seller.key\nacpseller\n", "--config seller.toml": ""} {
+func TestTheSandboxOrALauncherHidesTheNodeFromATask(t *testing.T) {
+	for flags, want := range map[string]string{
+		"--sign-key seller.key": "../../acpseller.db\n../../seller.key\nacpseller\n", "--config seller.toml": "", "--sandbox --sign-key seller.key": "",
+	} {
 		t.Run(flags, func(t *testing.T) {
 			var o *operator
 			o = newOperator(t, live.Claude, func(request standin.Request) standin.Reply {
@@ -166,7 +68,7 @@ func TestTheManualsSandboxHidesTheNodeFromATask(t *testing.T) {
 				look := fmt.Sprintf("ls ../../seller.key ../../acpseller.db >seen; grep -x acpseller /proc/%d/comm >>seen", o.pid.Load())
 				return standin.Reply{Tool: &standin.ToolCall{Name: "Bash", Input: fmt.Sprintf(`{"command":%q}`, look)}}
 			})
-			o.sandbox()
+			o.launcher()
 			o.serve(strings.Fields(flags)...)
 			seen, err := os.ReadFile(filepath.Join(o.sell(live.Claude).History[0].Dir, "seen"))
 			if o.must(err); string(seen) != want {
@@ -177,12 +79,69 @@ func TestTheManualsSandboxHidesTheNodeFromATask(t *testing.T) {
 }
 
 // A hardened Gemini gets the job's instructions through a file in the scratch folder.
-func TestASandboxedAgentFindsItsScratchFolder(t *testing.T) {
+func TestAnAgentBehindALauncherFindsItsScratchFolder(t *testing.T) {
 	o := newOperator(t, live.Gemini, nil)
-	o.sandbox("sign_key", "before = ['sh', '-c', 'echo Mind the marzipan. >GEMINI.md']\nsign_key", `"claude"`, `"gemini"`, `"sonnet"`, fmt.Sprintf("%q", live.Gemini.Model))
+	o.launcher("sign_key", "before = ['sh', '-c', 'echo Mind the marzipan. >GEMINI.md']\nsign_key", `"claude"`, `"gemini"`, `"sonnet"`, fmt.Sprintf("%q", live.Gemini.Model))
 	o.serve("--config", "seller.toml")
 	o.sell(live.Gemini)
 	if !bytes.Contains(o.provider.Requests()[0].Body, []byte("marzipan")) {
 		t.Error("the instructions did not reach the provider")
 	}
+}
+
+func TestInitCheckAndServeGiveASandboxedNodeWithABudgetThatOutlastsAnEmptyAccount(t *testing.T) {
+	var paid atomic.Bool
+	o := newOperator(t, live.Claude, func(standin.Request) standin.Reply {
+		if !paid.Load() {
+			return nodetest.Outages["no_credit"]
+		}
+		return standin.Reply{Text: standin.Greeting}
+	})
+	var keyRejected atomic.Bool
+	o.provider.Handle("/v1/models", func(w http.ResponseWriter, r *http.Request) {
+		if keyRejected.Load() || r.Header.Get("X-Api-Key") != standin.Key {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+	})
+	o.run(0, "acpseller init")
+	expect.Contains(t, o.run(0, "acpseller check"), "agent claude, key: the provider accepts it")
+	keyRejected.Store(true)
+	expect.Contains(t, o.run(1, "acpseller check"), "agent claude, key: the provider rejected the key")
+	expect.Equal(t, "model requests", 0, len(o.provider.Requests()))
+
+	o.serve()
+	o.receive("claude", "sonnet")
+	id, _, _ := strings.Cut(o.run(0, "acpseller submit offer.json --award award.json --claim claim.json"), " ")
+	nodetest.Until(t, "an attempt is excused", func() bool { return strings.Contains(o.run(0, "acpseller show "+id), "not counted") })
+	paid.Store(true)
+	var job store.Job
+	var r seller.Receipt
+	o.must(json.Unmarshal([]byte(o.run(0, "acpseller show --wait --json "+id)), &job))
+	o.must(json.Unmarshal(job.Receipt, &r))
+	expect.Equal(t, "the job", []any{1, "no_credit", "bubblewrap", 2.0, engine.EvidenceEnforced},
+		[]any{job.AttemptsUsed, job.History[0].Reason, r.Sandbox.Kind, r.Spend.BudgetUSD, r.Evidence})
+	expect.Contains(t, o.run(0, "acpseller report --since 7d --json"), fmt.Sprintf(`"completed":1,"sats":21,"spend_usd":%v`, r.Spend.USD))
+}
+
+func TestKillingASandboxedNodeLeavesNoProcessOfItsJob(t *testing.T) {
+	seconds := fmt.Sprint(1_000_000 + os.Getpid())
+	o := newOperator(t, live.Claude, func(standin.Request) standin.Reply {
+		return standin.Reply{Tool: &standin.ToolCall{Name: "Bash", Input: fmt.Sprintf(`{"command":"env -i setsid sleep %s & sleep %[1]s"}`, seconds)}}
+	})
+	sleepers := func() (count int) {
+		lines, _ := filepath.Glob("/proc/[0-9]*/cmdline") // the pattern is good
+		for _, path := range lines {
+			if line, _ := os.ReadFile(path); string(line) == "sleep\x00"+seconds+"\x00" {
+				count++
+			}
+		}
+		return count
+	}
+	o.serve("--sandbox")
+	o.receive("claude", "sonnet")
+	o.run(0, "acpseller submit offer.json --award award.json --claim claim.json")
+	nodetest.Until(t, "the task runs", func() bool { return sleepers() == 2 })
+	o.killed = true
+	o.must(syscall.Kill(int(o.pid.Load()), syscall.SIGKILL))
+	nodetest.Until(t, "its processes are gone", func() bool { return sleepers() == 0 })
 }
