@@ -26,11 +26,11 @@ import (
 
 // fleet is a database, and the files by which a test follows its nodes' agents.
 type fleet struct {
-	*testing.T
+	testing.TB
 	db, dir string
 }
 
-func newFleet(t *testing.T, db string) fleet {
+func newFleet(t testing.TB, db string) fleet {
 	f := fleet{t, db, t.TempDir()}
 	f.must(os.WriteFile(f.path("key"), []byte(nodetest.SellerSecret), 0o600))
 	return f
