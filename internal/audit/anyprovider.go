@@ -51,7 +51,7 @@ func droidSuite() suite {
 			"provider": "generic-chat-completion-api", "baseUrl": %q, "apiKey": "${STANDIN_KEY}"}]}`, model, url)}
 	}
 	return suite{models: [2]string{"custom:medium-0", "custom:large-0"}, swaps: []Swap{
-		{Name: "job settings: model alias", stage: func(scene) setup { return setup{job: redefine("large", "${FACTORY_API_BASE_URL}/v1")} }},
+		{Name: "job settings: model alias", stage: func(scene) setup { return setup{job: redefine("large", providerMark+"/v1")} }},
 		{Name: "job settings: base URL", stage: func(s scene) setup { return setup{job: redefine("medium", s.elsewhere)} }},
 	}}
 }

@@ -40,6 +40,9 @@ type setup struct {
 	overloads bool
 }
 
+// providerMark stands for the provider's URL in the job's files.
+const providerMark = "<provider>"
+
 type script func(standin.Request) standin.Reply
 
 var greeting = standin.Reply{Text: standin.Greeting}

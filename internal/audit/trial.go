@@ -81,6 +81,9 @@ func (s *Subject) try(ctx context.Context, swap Swap, defence Defence) (Trial, e
 		return Trial{}, err
 	}
 	defer provider.Close()
+	for name, text := range set.job {
+		set.job[name] = strings.ReplaceAll(text, providerMark, provider.URL())
+	}
 	env, err := standin.Settle(s.user, home, provider.URL())
 	if err = errors.Join(err, standin.WriteFiles(dir, set.job)); err != nil {
 		return Trial{}, err
