@@ -66,14 +66,6 @@ func (l *launch) readUserFile(name string) profilefile.Tree {
 	return tree
 }
 
-// userSettings returns the part of one of the user's files that T describes.
-func userSettings[T any](l *launch, name string) (part T) {
-	if err := frame.Split(frame.Marshal(l.userFile(name)), &part); err != nil {
-		l.fail(agentfile.Unreadable(filepath.Join(l.userFolder(), name), errors.New("a setting is of the wrong type"))) // err may quote a key
-	}
-	return part
-}
-
 // jobFile returns the job's copy of a settings file, to be changed. In the sandbox, it starts with only the
 // settings that the profile lists, and none of the credentials among them.
 func (l *launch) jobFile(name string) profilefile.Tree {

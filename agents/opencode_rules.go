@@ -102,7 +102,7 @@ func (r openCodeRules) forbidding(l *launch, before openCodeRules) (kept openCod
 	for _, rule := range r {
 		loosens := rule.action != "deny" && strings.ContainsAny(strings.TrimSuffix(rule.tool, "*"), "*? ")
 		for tool, level := range strictest {
-			loosens = loosens || level > strictness[rule.action] && (covers(tool, rule.tool) || covers(rule.tool, tool) && !(rule.action == "ask" && builtInDenial(tool)))
+			loosens = loosens || level > strictness[rule.action] && (covers(tool, rule.tool) || covers(rule.tool, tool) && (rule.action != "ask" || !builtInDenial(tool)))
 		}
 		switch {
 		case loosens && rule.tool == "read" && rule.pattern == "*" && rule.action == "allow" && !before.forbids("read"):
