@@ -177,7 +177,11 @@ func (l *launch) linkFolder(scratch string) error {
 		return l.linkSessions(root)
 	}
 	for _, name := range l.file.Folder.Sessions {
-		_ = os.MkdirAll(filepath.Join(own, name), 0o700) // a home that cannot be written only loses the session
+		if l.noResume {
+			_ = root.MkdirAll(filepath.Join(settingsFolder, name), 0o700) // the agent would make it too
+		} else {
+			_ = os.MkdirAll(filepath.Join(own, name), 0o700) // a home that cannot be written only loses the session
+		}
 	}
 	return linkEntries(root, settingsFolder, own)
 }

@@ -34,6 +34,7 @@ type launch struct {
 	userFiles sync.Map                    // of profilefile.Tree, by name
 	jobFiles  map[string]profilefile.Tree // the copies that the agent gets
 	hasFolder bool
+	noResume  bool   // see inside.Switches
 	ownFolder string // the user's settings folder, where only logic can find it
 
 	clouds     cloud.Libraries

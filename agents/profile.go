@@ -83,7 +83,7 @@ func (p Profile) Plan(request Request) (driver.Command, error) {
 	}
 	l := &launch{
 		Request: request, clouds: cloud.Linked(&p), file: cmp.Or(p.file, &profilefile.File{}), jobFiles: map[string]profilefile.Tree{},
-		out: driver.Command{Args: slices.Clone(p.Command), Dir: request.Dir, Env: slices.Clone(request.Env)},
+		out: driver.Command{Args: slices.Clone(p.Command), Dir: request.Dir, Env: slices.Clone(request.Env)}, noResume: inside.Of(p).NoResume,
 	}
 	if p.plan == nil && p.provider == nil && !l.file.KnowsGateway() {
 		p.provider, p.plan = providerOfGeneric, planGeneric

@@ -27,6 +27,9 @@ type Switches struct {
 	Start func(args []string, dir string, env []string) (Process, error)
 	// Reword rewrites each message for its reader. A command names its flag where the library names a field.
 	Reword func(message string) string
+	// NoResume says that no session will be resumed. Where a profile copies the settings folder, the sessions then stay
+	// in that copy, and out of a home that a launcher may hide.
+	NoResume bool
 	// OnServed is called each time that the gateway has passed on a whole answer from the job's model. It must not block.
 	OnServed func()
 }

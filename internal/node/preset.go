@@ -23,7 +23,7 @@ func (c *Config) job(agent Agent, profile agents.Profile, model, dir, scratch st
 		launcher[i] = strings.NewReplacer("{dir}", dir, "{scratch}", scratch).Replace(launcher[i])
 	}
 	profile.Command = append(launcher, profile.Command...)
-	profile = inside.New(profile, inside.Switches{Reword: settingNames.Replace})
+	profile = inside.New(profile, inside.Switches{Reword: settingNames.Replace, NoResume: true})
 	model = cmp.Or(model, agent.DefaultModel)
 	wire := agent.Wire[model]
 	j := seller.Job{

@@ -37,7 +37,7 @@ func openPostgres(address string) (backend, error) {
 	return backend{
 		db: db, readers: db, explain: func(err error) error { return err },
 		driver: riverdatabasesql.NewWithPgxListener(db, listener), announce: func() {},
-		poll: 50 * time.Millisecond, // River announces only the first of the tickets that come together
+		poll: 150 * time.Millisecond, // River announces only the first of the tickets that come together
 		types: strings.NewReplacer("{serial}", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
 			"{id}", `TEXT COLLATE "C"`, "{bytes}", "BYTEA"),
 		now:       "CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)",
