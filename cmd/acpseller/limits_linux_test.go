@@ -3,15 +3,18 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"os"
 	"regexp"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
+	"github.com/modelpin/modelpin/engine"
 	"github.com/modelpin/modelpin/internal/node/store"
 	"github.com/modelpin/modelpin/internal/testing/nodetest"
 	"github.com/modelpin/modelpin/internal/testing/scripted"
@@ -60,6 +63,26 @@ func TestClientsThatNeverReadALongJobTakeLittleMemoryAndAreDropped(t *testing.T)
 		t.Errorf("the node took %d MiB", peak>>10)
 	}
 	t.Logf("the node took %d MiB", peak>>10)
+}
+
+func TestATaskThatFillsTheDiskFailsAndHoldsNoOther(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, nodetest.SQLite(t))
+	s := f.start(serveCommand(scripted.Script{TurnFromPrompt: true}, "--db", f.db, "--work-dir", f.smallDisk()+"/work", "--slots", "1"))
+	greedy, honest := f.held(), deal()
+	f.must(errors.Join(f.sell(s, greedy), f.sell(s, honest)))
+	f.awaitPrompts(1)
+	job, err := s.Job(t.Context(), greedy.ID)
+	f.must(err)
+	if err := os.WriteFile(job.History[0].Dir+"/output", make([]byte, 5<<20), 0o600); !errors.Is(err, syscall.ENOSPC) {
+		t.Fatalf("the disk is not full: %v", err)
+	}
+	f.release()
+	for id, want := range map[string]engine.Code{greedy.ID: "disk_filled", honest.ID: ""} {
+		if job, err := s.Follow(t.Context(), id, func(store.Event) {}); err != nil || job.Code != want || job.Attempts != 1 {
+			t.Errorf("a job ended with %+v (%v), want the code %q", job.History, err, want)
+		}
+	}
 }
 
 // BenchmarkFollowers reports the share of a core that a node takes while 100 clients follow jobs that do nothing.

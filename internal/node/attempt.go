@@ -81,8 +81,6 @@ func (n *Node) begin(ctx context.Context, ticket store.Ticket) error {
 	return nil
 }
 
-func folderPrefix(id string) string { return short(id) + "-" }
-
 // run takes the job from its signed events, which it verifies again.
 func (a *attempt) run(ctx context.Context) result {
 	n := a.node
@@ -125,6 +123,9 @@ func (a *attempt) runTask(ctx context.Context, j seller.Job) (r result) {
 		r.receipt = a.finish(receiptFor(a.offer, err))
 	} else {
 		r.receipt, _ = seller.Run(task, a.tracked(j))
+		if stands := r.receipt.Outcome == engine.Violated || r.receipt.Outcome == engine.Cancelled; !stands && r.receipt.PromptSent && a.filledDisk() {
+			r.receipt = overruled(r.receipt, engine.Errorf(diskFilled, "the task filled the disk of work_dir, so its folder was removed"))
+		}
 		r.outgrown = shared && r.receipt.Code == engine.BudgetExhausted
 		a.finish(r.receipt)
 	}
@@ -166,6 +167,13 @@ func (a *attempt) finish(receipt seller.Receipt) seller.Receipt {
 // receiptFor returns the receipt of an offer for which err kept any agent from being started.
 func receiptFor(o offer.Offer, err error) seller.Receipt {
 	return seller.NewReceipt(engine.Selection{Model: o.Model}, err)
+}
+
+// overruled returns a receipt with the verdict err in place of its own.
+func overruled(receipt seller.Receipt, err error) seller.Receipt {
+	verdict := seller.NewReceipt(receipt.Requested, err)
+	receipt.Outcome, receipt.Code, receipt.Reason, receipt.Message, receipt.RetryAfterMS = verdict.Outcome, verdict.Code, "", verdict.Message, 0
+	return receipt
 }
 
 // end waits out a database that is down, since the work is paid for. Once ctx ends, it leaves the job to a rescue.

@@ -42,9 +42,8 @@ func (a *attempt) deliver(ctx context.Context, receipt seller.Receipt) (r result
 	if cause := context.Cause(ctx); errors.Is(cause, engine.Interrupted) || errors.Is(cause, engine.Signal) {
 		err, r.undelivered = cause, errors.Is(cause, engine.Interrupted)
 	}
-	failed := receiptFor(a.offer, err)
-	r.receipt.Outcome, r.receipt.Code, r.receipt.Message = failed.Outcome, failed.Code, failed.Message
-	a.tracker.explain(failed.Message)
+	r.receipt = overruled(receipt, err)
+	a.tracker.explain(r.receipt.Message)
 	return r
 }
 

@@ -51,8 +51,7 @@ func (n *Node) conclude(record store.Record, r result) (ending store.Ending, err
 	}
 	again := ending.Excused || (transient(receipt) || r.fault != nil) && record.AttemptsUsed < maxAttempts
 	if record.Cancelled && (again || transient(receipt)) {
-		again = false
-		receipt.Outcome, receipt.Code, receipt.Reason, receipt.Message = errCancelled.Outcome(), errCancelled.Code, "", errCancelled.Message
+		again, receipt = false, overruled(receipt, errCancelled)
 	}
 	ending.Verdict = store.Verdict{Outcome: receipt.Outcome, Code: receipt.Code}
 	if again {

@@ -18,7 +18,7 @@ func (a *attempt) faultOf(receipt seller.Receipt) *store.Fault {
 	ofStart := !receipt.PromptSent && slices.Contains([]engine.Code{
 		engine.AgentNotFound, engine.AgentExited, engine.AgentError, engine.ProtocolError, engine.Timeout, engine.SandboxUnavailable,
 	}, receipt.Code)
-	if !ofStart && (receipt.Outcome != engine.Failed || receipt.Code == engine.Interrupted) {
+	if !ofStart && (receipt.Outcome != engine.Failed || receipt.Code == engine.Interrupted || receipt.Code == diskFilled) {
 		return nil
 	}
 	for _, hold := range a.node.ownHolds() {

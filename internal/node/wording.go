@@ -21,6 +21,7 @@ var plainCodes = map[engine.Code]string{
 	engine.UpstreamUnknown:    "this seller has no provider for the model",
 	engine.SandboxUnavailable: "the seller's node could not start the agent",
 	engine.PriceUnknown:       "this seller has no price for the model",
+	diskFilled:                "the task filled the seller's disk",
 	hookFailed:                "the seller could not prepare or deliver the work",
 }
 

@@ -1,0 +1,5 @@
+//go:build !linux && !darwin
+
+package node
+
+func diskSize(string) uint64 { return 0 }
