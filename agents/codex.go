@@ -37,6 +37,7 @@ func planCodex(l *launch) error {
 
 	if l.Sandboxed {
 		carryCodex(l, user, overrides)
+		carryCodexProject(l, text, overrides)
 	}
 	if l.enforced() {
 		routeCodex(l, user, overrides)
@@ -118,6 +119,24 @@ func carryCodex(l *launch, user codexUser, overrides profilefile.Tree) {
 	}
 	l.leaveOutSettings("Codex's own settings", user.all, append(carried, strings.Fields(`model_catalog_json model_provider model_providers
 		openai_base_url profile profiles projects notice tui service_tier sandbox_mode cli_auth_credentials_store`)...)...)
+}
+
+// carryCodexProject keeps what the job's settings turn off. In the sandbox, Zed's adapter trusts no folder and so loads none of them.
+func carryCodexProject(l *launch, text []byte, overrides profilefile.Tree) {
+	var project profilefile.Tree
+	_ = agentfile.ParseTOML("", text, &project) // an adapter that loads the file reports its faults
+	var kept []string
+	if project["web_search"] == "disabled" {
+		overrides["web_search"], kept = "disabled", append(kept, "web_search")
+	}
+	features, _ := project["features"].(profilefile.Tree)
+	for name, value := range features {
+		if value == false && !strings.ContainsAny(name, ".=") {
+			profilefile.Put(overrides, false, "features", name)
+			kept = append(kept, "features."+name)
+		}
+	}
+	l.leaveOutSettings("with Zed's adapter, .codex/config.toml", project, kept...)
 }
 
 func readCodexUpdate(update *acp.Update) (signals driver.Signals, err error) {

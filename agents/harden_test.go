@@ -88,3 +88,11 @@ func TestInstructionsBringTheirImportsFromInsideTheJobsFolder(t *testing.T) {
 		equal(t, text, want, strings.Count(string(p.Dialect.SessionMeta), text))
 	}
 }
+
+func TestInTheSandboxCodexKeepsWhatTheProjectTurnsOffAndNamesTheRest(t *testing.T) {
+	p := user{model: "big", sandboxed: true, env: []string{"OPENAI_API_KEY=k"}, job: files{
+		".codex/config.toml": "web_search = 'disabled'\nsandbox_mode = 'read-only'\n[features]\nshell_tool = false\nundo = true",
+	}}.mustPlan(t, Codex())
+	expect.Contains(t, strings.Join(p.Args, " "), `web_search="disabled"`, "features.shell_tool=false")
+	equal(t, "left out", []string{"with Zed's adapter, .codex/config.toml (features.undo, sandbox_mode)"}, p.Dialect.LeftOut)
+}

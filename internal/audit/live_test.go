@@ -65,6 +65,26 @@ func TestEverySwapHappensWithTheDefenceOffAndNoneWithItOn(t *testing.T) {
 	})
 }
 
+func TestEverySwapOnACloudHappensWithTheDefenceOffAndNoneWithItOn(t *testing.T) {
+	for _, cloud := range Clouds {
+		t.Run(cloud, func(t *testing.T) {
+			subject, err := OpenOnCloud(t.Context(), clouds.With(live.Claude.Profile(t)), cloud)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, swap := range subject.Swaps {
+				t.Run(swap.Name, func(t *testing.T) {
+					t.Parallel()
+					if bare := subject.Try(t.Context(), swap, Defence{}); bare.Verdict != Swapped {
+						t.Errorf("with guards 1 and 2 alone: %+v", bare)
+					}
+					wantKept(t, swap, subject.Try(t.Context(), swap, Defence{Hardening: true, Gateway: true}))
+				})
+			}
+		})
+	}
+}
+
 // Hardening stops most swaps first, and would hide a gateway that does nothing.
 func TestTheGatewayNeedsNoHardeningToKeepTheModel(t *testing.T) {
 	eachSwap(t, []live.Adapter{live.Claude, live.Codex}, func(t *testing.T, _ live.Adapter, swap Swap, try func(Defence) Trial) {

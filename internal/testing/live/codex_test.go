@@ -5,6 +5,7 @@ package live_test
 import (
 	"encoding/base64"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -36,6 +37,9 @@ func codexSetup(adapter live.Adapter, home map[string]string, env ...string) liv
 		// Only the gateway keeps subagents.
 		LostTools: strings.Fields("tool_search spawn_agent followup_task interrupt_agent list_agents send_message wait_agent"),
 		Prepare: func(p *standin.Provider) {
+			p.Handle("/accounts/check", func(w http.ResponseWriter, _ *http.Request) {
+				_, _ = io.WriteString(w, `{"accounts": [{"id": "account", "plan_type": "pro", "workspace_backend_origin": "https://chatgpt.com", "account_routing_override": "NO_CONSTRAINT"}]}`)
+			})
 			p.Handle("/models", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNotFound) })
 		},
 	}
