@@ -66,7 +66,8 @@ func TestClaudeAtAnthropicKeepsItsHabitsAndSendsItsSideCallsToTheJobsModel(t *te
 		Prepare: func(p *standin.Provider) {
 			p.Handle("/page", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "<html>Marzipan.</html>") })
 		},
-		LostTools: []string{"advisor"}, LostHeaders: []string{"Anthropic-Beta: advisor-tool-"},
+		// Behind the gateway it gains the second feature, since it takes the job's token for a bearer's and not for an API key.
+		LostTools: []string{"advisor"}, LostHeaders: []string{"Anthropic-Beta: advisor-tool-", "Anthropic-Beta: tool-provenance-"},
 	}))
 	expect.Equal(t, "the models of the agent alone", []string{"claude-haiku-5-5", "claude-sonnet-5-5"}, modelsAsked(runs[live.Alone]))
 	expect.Equal(t, "the advisor of the agent alone", true, slices.Contains(runs[live.Alone].Provider.Requests()[0].Tools, "advisor"))
