@@ -24,15 +24,6 @@ func ParseUSD(text string) (float64, error) {
 
 const priceForm = "IN,OUT[,CACHE_READ,CACHE_WRITE] in US dollars for a million tokens, each with a point and not a comma, such as "
 
-// ParsePrice reads IN,OUT or IN,OUT,CACHE_READ,CACHE_WRITE.
-func ParsePrice(text string) (Price, error) {
-	price, err := readPrice(text)
-	if err != nil {
-		return Price{}, fmt.Errorf("%q: %w; write %s0.50,3", text, err, priceForm)
-	}
-	return price, nil
-}
-
 // ParsePrices reads prices that are each written as MODEL=IN,OUT or MODEL=IN,OUT,CACHE_READ,CACHE_WRITE.
 func ParsePrices(texts []string) (map[string]Price, error) {
 	if len(texts) == 0 {

@@ -32,13 +32,6 @@ type Count struct {
 // Spend is what a report's requests cost. It is zero if a model had no price.
 type Spend = budget.Spend
 
-// Plus returns r and later, two reports of one gateway, as one.
-func (r Report) Plus(later Report) (sum Report) {
-	sum.add(r)
-	sum.add(later)
-	return sum
-}
-
 func (r *Report) add(more Report) {
 	for _, count := range more.Models {
 		r.count(count)

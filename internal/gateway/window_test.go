@@ -130,7 +130,8 @@ func TestEachRequestIsInTheWindowsOfItsArrivalAndInOneReport(t *testing.T) {
 	equal(t, "the second window", engine.Traffic{Arrived: 2, Served: 2}, second.Traffic())
 	equal(t, "windows kept", 0, len(r.tally.windows))
 	equal(t, "requests", [][]Count{{{"big", 2, 0}}, {{"big", 1, 0}}}, [][]Count{early.Models, late.Models})
-	total := early.Plus(late.Report)
+	total := early
+	total.add(late.Report)
 	equal(t, "spend", []float64{110e-6, 220e-6, 330e-6, 0}, []float64{early.Spend.USD, late.Spend.USD, total.Spend.USD, r.Take().Spend.USD})
 	equal(t, "input", 210, *total.Usage.InputTokens)
 }
