@@ -91,3 +91,10 @@ func TestTheManualNamesEveryFieldCodeAndReasonOfAReceipt(t *testing.T) {
 		expect.Contains(t, string(manual), "`"+string(constant[1])+"`")
 	}
 }
+
+func TestTheREADMELeadsToEveryPageOfTheManual(t *testing.T) {
+	pages, _ := filepath.Glob(filepath.Join(root, "docs", "*.md")) // the pattern is well formed
+	for _, page := range pages {
+		expect.Contains(t, string(read(t, filepath.Join(root, "README.md"))), "(docs/"+filepath.Base(page)+")")
+	}
+}
