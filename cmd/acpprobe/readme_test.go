@@ -57,7 +57,8 @@ func TestEveryLinkInTheManualLeadsSomewhere(t *testing.T) {
 			if link[1] != "" {
 				target = filepath.Join(filepath.Dir(page), link[1])
 			}
-			text, err := os.ReadFile(target)
+			_, err := os.Stat(target)
+			text, _ := os.ReadFile(target) // a folder has no text
 			heading := regexp.MustCompile(`(?im)^#+ ` + strings.ReplaceAll(link[2], "-", `\W+`) + `$`)
 			if err != nil || link[2] != "" && !heading.Match(text) {
 				t.Errorf("%s: %s leads nowhere", page, link[0])
