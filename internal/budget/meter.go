@@ -49,7 +49,7 @@ type Request struct {
 	Fixed   bool     // its API has no way to lower Output
 }
 
-// Hold is the right to send one request. Exactly one of Settle, Keep and Free must be called on it.
+// Hold is the right to send one request. Exactly one of Settle, Keep, KeepInput and Free must be called on it.
 type Hold struct {
 	// Lowered is the output limit that the request must be given. Zero means that it goes unchanged.
 	Lowered int64
@@ -171,14 +171,19 @@ func (h *Hold) Settle(used []Tokens) Cost {
 
 // Keep ends h at its worst case, for a response that gave no final counts. The counts
 // that it did give raise that figure, if they show that the estimate of its input was too low.
-func (h *Hold) Keep(seen []Tokens) Cost {
+func (h *Hold) Keep(seen []Tokens) Cost { return h.keep(seen, h.claim) }
+
+// KeepInput is Keep for a response that the provider ended with an error before any output.
+func (h *Hold) KeepInput(seen []Tokens) Cost { return h.keep(seen, claim{input: h.claim.input}) }
+
+func (h *Hold) keep(seen []Tokens, kept claim) Cost {
 	return h.end(func() Cost {
 		worst := append([]Tokens(nil), seen...)
 		if len(worst) > 0 {
-			worst[0].Output = max(worst[0].Output, h.claim.output*h.request.Answers)
+			worst[0].Output = max(worst[0].Output, kept.output*h.request.Answers)
 		}
 		cost := h.basis.Plus(h.meter.cost(worst))
-		cost.amount, cost.estimated = max(cost.amount, h.claim.worst()), true
+		cost.amount, cost.estimated = max(cost.amount, kept.worst()), true
 		return cost
 	})
 }

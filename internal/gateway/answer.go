@@ -22,6 +22,7 @@ type answer struct {
 	refused bool // the provider has reported an error
 	named   bool // it has named a model that may answer
 	counts  counts
+	written bool // a part has come that is neither the start of a Messages stream nor an error, so output may have begun
 
 	shaped, stopped, atLimit, closed bool // as in part, of any part so far
 }
@@ -43,6 +44,7 @@ func (x *exchange) note(p part) error {
 		return nil // whatever model it names, none has answered yet
 	}
 	a.counts.update(p.counts)
+	a.written = a.written || p.err == nil && !p.counts.early
 	a.shaped, a.stopped, a.closed = a.shaped || p.shaped, a.stopped || p.stopped, a.closed || p.closes
 	a.atLimit = a.atLimit || p.atLimit
 	if err := cmp.Or(x.verify(p.models), x.verifyAdvisors()); err != nil {

@@ -132,6 +132,7 @@ func TestARequestChangesOnlyInItsLimitsAndOnlyIfItMust(t *testing.T) {
 
 func TestWhatARequestCostsWhenItsCountsCannotBeTrusted(t *testing.T) {
 	const sent = `{"model":"big","max_tokens":1000}` // its worst case is 9 tokens in and 1,000 out
+	overloaded := events(`{"type":"error","error":{"type":"overloaded_error"}}`)
 	kept, nothing := Spend{USD: 0.010009, Estimated: true}, Spend{}
 	counts := func(in, out string) http.HandlerFunc {
 		return answers(`{"model":"big","content":[{}],"usage":{"input_tokens":` + in + `,"output_tokens":` + out + `}}`)
@@ -150,10 +151,12 @@ func TestWhatARequestCostsWhenItsCountsCannotBeTrusted(t *testing.T) {
 			_, _ = io.Copy(io.Discard, r.Body)
 			panic(http.ErrAbortHandler)
 		}, kept},
-		"more input than was held": {answers(strings.Split(billedStream(500, 1, says), says)[0]), Spend{USD: 0.0105, Estimated: true}},
-		"a refusal":                {refuses(529, ""), nothing},
-		"a refusal in a stream":    {answers(events(`{"type":"error","error":{"type":"overloaded_error"}}`)), nothing},
-		"no connection":            {nil, nothing},
+		"more input than was held":   {answers(strings.Split(billedStream(500, 1, says), says)[0]), Spend{USD: 0.0105, Estimated: true}},
+		"an error before any output": {answers(strings.Split(billedStream(500, 1, says), says)[0] + overloaded), Spend{USD: 0.00051, Estimated: true}},
+		"an error after some output": {answers(strings.SplitAfter(billedStream(5, 1, says), says)[0] + overloaded), kept},
+		"a refusal":                  {refuses(529, ""), nothing},
+		"a refusal in a stream":      {answers(overloaded), nothing},
+		"no connection":              {nil, nothing},
 	} {
 		r := newRig(t, c.provider, withBudget(1))
 		if c.provider == nil {

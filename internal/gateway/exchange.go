@@ -224,6 +224,8 @@ func (x *exchange) pay() {
 		cost = x.hold.Free()
 	case a.whole() && !x.failed && a.counts.final():
 		cost = x.hold.Settle(a.counts.tokens(x.models[0]))
+	case a.refused && !a.written && a.counts.any(): // Anthropic reports an overload so, just after the counts of the input
+		cost = x.hold.KeepInput(a.counts.tokens(x.models[0]))
 	default:
 		cost = x.hold.Keep(a.counts.tokens(x.models[0]))
 	}

@@ -45,6 +45,9 @@ func (c *Config) finalReceipt(r seller.Receipt, record store.Record) seller.Rece
 		r.Spend.USD, r.Spend.BudgetUSD = record.Spend.USD(), own.USD()
 	}
 	r.Message = forBuyer(r)
+	if r.Outcome == engine.Failed && (r.Code == engine.ProviderError || r.Code == engine.AuthRequired) { // agents put the provider's error in their reply
+		r.Text, r.FinalText, r.TextSHA256, r.TextTruncated, r.FinalTextTruncated, r.TextMasked = "", "", "", false, false, false
+	}
 	if r.Outcome == engine.Refused && r.PromptSent { // a refusal says that no prompt was sent
 		r.Outcome, r.Message = engine.Failed, "the job was begun, and could not be run again after an interruption"
 	}

@@ -1,7 +1,6 @@
 package node
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -29,7 +28,10 @@ func (n *Node) vet(ctx context.Context, o offer.Offer) (string, error) {
 		return "", err
 	}
 	agent := n.config.agent(name)
-	if err := cmp.Or(n.checkTerms(o, j.AllowedModels), n.config.checkRate(agent, j.Model, o.Amount)); err != nil {
+	if err = n.checkTerms(o, j.AllowedModels); err == nil && j.Model != "" {
+		err = n.config.checkRate(agent, j.Model, o.Amount)
+	}
+	if err != nil {
 		return "", err
 	}
 	if hold := holdOn(name, n.holds(ctx)); hold != nil {
@@ -65,9 +67,6 @@ func checkAllowed(model string, allowed []string) error {
 }
 
 func (c *Config) checkRate(agent Agent, model string, sats uint64) error {
-	if model == "" { // it is not known yet
-		return nil
-	}
 	least := uint64(agent.minAmount(model))
 	if c.USDPerSat.Dollars > 0 { // a job that pays nothing could spend nothing
 		least = max(least, 1)

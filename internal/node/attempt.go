@@ -180,6 +180,8 @@ func overruled(receipt seller.Receipt, err error) seller.Receipt {
 func (a *attempt) end(ctx context.Context, lease store.Lease, progress store.Progress, r result) {
 	n := a.node
 	r.stopping = n.stopping.Load()
+	// A node that lives to tell of an interruption was stopped or lost its database, and no task does either.
+	r.excused = r.excused || r.receipt.Outcome == engine.Failed && r.receipt.Code == engine.Interrupted
 	for {
 		var ending store.Ending
 		err := n.store.End(ctx, lease, progress, func(record store.Record) (_ store.Ending, err error) {

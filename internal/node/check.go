@@ -3,10 +3,12 @@ package node
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
 
+	"github.com/modelpin/modelpin/engine"
 	"github.com/modelpin/modelpin/internal/node/store"
 	"github.com/modelpin/modelpin/internal/sandbox"
 )
@@ -75,8 +77,8 @@ func (n *Node) checkAgents(ctx context.Context, askProviders bool, found func(Fi
 		found(n.checkKey(ctx, agent, cmp.Or(append(slices.Clone(models), "")...), askProviders))
 		if agent.DefaultModel == "" {
 			bound, err := n.prober.bind(ctx, agent, "")
-			if isRefusal(err) {
-				found(Finding{name, Warning, fmt.Sprintf("it starts, but offers that name no model are refused; set default_model to take them. The cause: %s", err)})
+			if isRefusal(err) && (len(models) > 0 || !errors.Is(err, engine.UpstreamUnknown)) {
+				found(Finding{name, Warning, fmt.Sprintf("offers that name no model are refused, unless you set default_model: %s", err)})
 			} else {
 				found(finding(name, "it starts on "+cmp.Or(bound, "its own model"), err))
 			}

@@ -50,8 +50,15 @@ func (n *Node) rescue(ctx context.Context) error {
 		if _, ours := n.running.Load(store.Lease{ID: job.ID, Attempt: job.Attempts, Worker: n.worker}); ours {
 			continue
 		}
-		switch failure := n.store.Rescue(ctx, job.ID, n.concludeWith(errLost)); {
+		var lost store.Record
+		switch failure := n.store.Rescue(ctx, job.ID, func(record store.Record) (store.Ending, error) {
+			lost = record
+			return n.concludeWith(errLost)(record)
+		}); {
 		case failure == nil:
+			if lost.Result == nil && n.home.checkRoom() != nil { // its task may be what filled the disk
+				n.clearFolder(store.Folder{JobID: job.ID, Dir: lost.Last().Dir})
+			}
 			n.metrics.rescues.Inc()
 			n.logger.Warn("an attempt was lost with its node", "job", short(job.ID), "attempt", job.Attempts)
 		case !errors.Is(failure, store.ErrStale):

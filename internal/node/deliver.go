@@ -41,6 +41,8 @@ func (a *attempt) deliver(ctx context.Context, receipt seller.Receipt) (r result
 	}
 	if cause := context.Cause(ctx); errors.Is(cause, engine.Interrupted) || errors.Is(cause, engine.Signal) {
 		err, r.undelivered = cause, errors.Is(cause, engine.Interrupted)
+	} else if holdOn("", n.ownHolds()) != nil { // the disk is full, or the command is away
+		r.undelivered, r.excused = true, true
 	}
 	r.receipt = overruled(receipt, err)
 	a.tracker.explain(r.receipt.Message)
@@ -57,7 +59,7 @@ func (a *attempt) resumeDelivery(ctx context.Context) result {
 	if err != nil {
 		a.tracker.dropResult()
 		lost := engine.Errorf(engine.Interrupted, "the task's result was not delivered, and is not on this machine: %w", err)
-		return result{receipt: a.finish(receiptFor(a.offer, lost)), excused: true}
+		return result{receipt: a.finish(receiptFor(a.offer, lost))}
 	}
 	return a.deliver(ctx, receipt)
 }

@@ -43,11 +43,15 @@ type result struct {
 // conclude decides whether r is the job's last, and if so signs its receipt and writes the buyer's reply.
 func (n *Node) conclude(record store.Record, r result) (ending store.Ending, err error) {
 	receipt := r.receipt
-	ending = store.Ending{Ran: receipt.Bound.Model, Outgrown: r.outgrown, Excused: r.excused || r.outgrown || r.stopping && transient(receipt)}
+	ending = store.Ending{Ran: receipt.Bound.Model, Outgrown: r.outgrown, Excused: r.excused || r.stopping && transient(receipt)}
+	if r.outgrown { // no later day would be enough for a job that had a whole one
+		ending.Excused = record.Last().Allowance < n.worker.Daily
+	}
 	if r.fault != nil {
 		ending.Fault = new(*r.fault)
 		ending.Fault.Blamed = atFault(record)
-		ending.Excused = ending.Excused || !ending.Fault.Blamed || r.fault.RetryAfter > 0 // the provider itself says that it will pass
+		passing := !ending.Fault.Blamed || r.fault.RetryAfter > 0 // with that header, the provider itself says so
+		ending.Excused = ending.Excused || passing && !paidTooOften(record)
 	}
 	again := ending.Excused || (transient(receipt) || r.fault != nil) && record.AttemptsUsed < maxAttempts
 	if record.Cancelled && (again || transient(receipt)) {

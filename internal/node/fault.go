@@ -73,3 +73,18 @@ func atFault(record store.Record) bool {
 	// A job that has had answers before may have met a second outage, so each of its faults needs a new witness.
 	return !others.ServedAt.Before(record.FaultedAt) || record.Blamed && !record.Served
 }
+
+// paidTooOften reports whether the last attempt was paid for, as three that an outage excused were before it.
+// With no other job to tell, a task that always fails halfway would otherwise be paid for until its deadline.
+func paidTooOften(record store.Record) bool {
+	paid := func(attempt store.Attempt) bool {
+		return attempt.Usage.OutputTokens != nil && *attempt.Usage.OutputTokens > 1 // a stream's start counts one
+	}
+	excused := 0
+	for _, attempt := range record.History {
+		if attempt.Excused && attempt.Outcome == engine.Failed && attempt.Code != engine.Interrupted && paid(attempt) {
+			excused++
+		}
+	}
+	return excused >= maxAttempts && paid(record.Last())
+}

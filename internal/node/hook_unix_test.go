@@ -110,6 +110,22 @@ func TestWorkThatWaitsForItsDeliveryOutlastsARestart(t *testing.T) {
 	})
 }
 
+func TestFinishedWorkWaitsWhileTheAfterCommandIsAway(t *testing.T) {
+	s := onSQLite(t)
+	after := filepath.Join(t.TempDir(), "after")
+	expect.NoError(t, os.Symlink("/bin/sh", after))
+	s.config.After, s.beat = []string{after, "-c", ":"}, 5*time.Millisecond
+	wait, release := gate(t)
+	d := s.open().sell(deal(wait, hello))
+	s.awaitPrompts(1)
+	expect.NoError(t, os.Remove(after))
+	release()
+	s.awaitAttempts(d, 1)
+	expect.NoError(t, os.Symlink("/bin/sh", after))
+	equal(t, "attempts", []string{"hook_failed", "completed/"}, s.await(d).story())
+	equal(t, "prompts", 1, s.prompts())
+}
+
 func TestTagsThatAreDamagedOrTooLongFailTheDelivery(t *testing.T) {
 	for script, want := range map[string]string{`echo '[["commit",1]]'`: "is not JSON such as", `printf '["a","%030000d"]' 1`: "more than 28 KiB"} {
 		t.Run(want, func(t *testing.T) {

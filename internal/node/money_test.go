@@ -70,6 +70,21 @@ func TestAJobThatOutgrowsItsShareOfTheDayGetsALargerOne(t *testing.T) {
 	equal(t, "the budget in the receipt", 0, job.receipt.Spend.BudgetUSD)
 }
 
+func TestAJobThatAWholeDayCannotPayForEnds(t *testing.T) {
+	s := onSQLite(t)
+	s.provide(nil)
+	s.config.DailyBudgetUSD.Dollars, s.config.Slots = 0.01, 1
+	equal(t, "attempts", []string{"incomplete/budget_exhausted"}, s.open().await(s.sell(deal(loop(9), hello))).story())
+	s.awaitHold(store.DailyBudgetSpent)
+}
+
+func TestTheAgentsMinimumHoldsWhereNoModelIsKnown(t *testing.T) {
+	s := onSQLite(t)
+	s.script.NoOptions, s.config.Agents[0].MinAmount = true, 22
+	_, err := s.open().Offer(t.Context(), offerOf("scripted", ""))
+	wantProblem(t, err, http.StatusUnprocessableEntity, "below_rate")
+}
+
 func TestAnOfferThatDoesNotPayIsTurnedDownWithTheMarketsCode(t *testing.T) {
 	s := onSQLite(t)
 	agent := &s.config.Agents[0]

@@ -130,6 +130,20 @@ func TestAJobThatFailsWhileOthersAreServedIsAtFaultItself(t *testing.T) {
 	})
 }
 
+func TestATaskThatAlwaysFailsHalfwayIsNotPaidForUntilItsDeadline(t *testing.T) {
+	s := onSQLite(t)
+	s.beat = 5 * time.Millisecond
+	s.provide(func(request standin.Request) standin.Reply {
+		if bytes.Contains(request.Body, []byte("second")) {
+			return nodetest.Outages["provider_down"]
+		}
+		return standin.Reply{Text: standin.Greeting}
+	})
+	job := s.open().await(s.sell(deal(ask(""), ask("second"), step{Say: "API Error: Overloaded"})))
+	equal(t, "attempts, and those that count", []int{6, 3}, []int{job.Attempts, job.AttemptsUsed})
+	equal(t, "the text for the buyer", "", job.receipt.Text+job.receipt.FinalText)
+}
+
 func TestARequestThatTheProviderRejectsIsSentOnce(t *testing.T) {
 	s := onSQLite(t)
 	p := s.provide(nil)

@@ -118,7 +118,7 @@ func TestInitCheckAndServeGiveASandboxedNodeWithABudgetThatOutlastsAnEmptyAccoun
 	var r seller.Receipt
 	o.must(json.Unmarshal([]byte(o.run(0, "acpseller show --wait --json "+id)), &job))
 	o.must(json.Unmarshal(job.Receipt, &r))
-	expect.Equal(t, "the job", []any{1, "no_credit", "bubblewrap", 2.0, engine.EvidenceEnforced},
+	expect.Equal(t, "the job", []any{1, "no_credit", "bubblewrap", 5.0, engine.EvidenceEnforced},
 		[]any{job.AttemptsUsed, job.History[0].Reason, r.Sandbox.Kind, r.Spend.BudgetUSD, r.Evidence})
 	expect.Contains(t, o.run(0, "acpseller report --since 7d --json"), fmt.Sprintf(`"completed":1,"sats":21,"spend_usd":%v`, r.Spend.USD))
 }

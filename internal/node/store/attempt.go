@@ -143,7 +143,9 @@ func (t *txn) addProgress(r row, progress Progress) {
 	if progress.Served {
 		t.exec("UPDATE acpseller_jobs SET served_at = (SELECT started_at FROM acpseller_attempts WHERE job = $1 AND attempt = $2) WHERE seq = $1",
 			r.seq, r.Attempts)
-		t.exec("DELETE FROM acpseller_holds WHERE trial = $1", r.seq)
+		if t.lockHolds(r) {
+			t.exec("DELETE FROM acpseller_holds WHERE trial = $1", r.seq)
+		}
 	}
 	if progress.Result != nil || progress.DropResult {
 		t.dropResult(r)

@@ -13,7 +13,8 @@ const (
 	longestBackOff    = 30 // pauses
 	longestRetryAfter = time.Hour
 	// fruitless is the number of faults after which a job's trials say no more about its agent than about itself.
-	fruitless = 3
+	// A task seldom causes a rejected key or an empty account, though a content filter can look like one.
+	fruitless, fruitlessOfAccount = 3, 7
 )
 
 // Fault is a failure that an outage would explain.
@@ -95,9 +96,16 @@ func (t *txn) passHolds(r row, worker Worker) {
 	}
 }
 
+// lockHolds takes the holds on r's agent in the order of passHolds, so that two nodes cannot deadlock. It reports whether there are any.
+func (t *txn) lockHolds(r row) bool {
+	return len(t.holdRows("WHERE agent = $1 ORDER BY worker"+t.forUpdate, r.Agent)) > 0
+}
+
 // endTrial makes way for the next trial, if r was one. With a fault, it puts r's agent on hold, or prolongs the hold.
 func (t *txn) endTrial(r row, worker Worker, fault *Fault) {
-	defer t.exec("UPDATE acpseller_holds SET trial = 0 WHERE trial = $1", r.seq)
+	if t.lockHolds(r) {
+		defer t.exec("UPDATE acpseller_holds SET trial = 0 WHERE trial = $1", r.seq)
+	}
 	if fault == nil {
 		return
 	}
@@ -105,9 +113,10 @@ func (t *txn) endTrial(r row, worker Worker, fault *Fault) {
 	after := func(faults int) int64 {
 		return now.Add(max(backOff(worker.Pause, faults), min(fault.RetryAfter, longestRetryAfter))).UnixMilli()
 	}
-	t.exec("UPDATE acpseller_jobs SET faults = $2, faulted_at = $3, blamed = $4 WHERE seq = $1", r.seq, faults, now.UnixMilli(), fault.Blamed)
+	// The job has a back-off of its own, since a hold starts anew each time that the job gets a first answer.
+	t.exec("UPDATE acpseller_jobs SET faults = $2, faulted_at = $3, blamed = $4, not_before = $5 WHERE seq = $1",
+		r.seq, faults, now.UnixMilli(), fault.Blamed, after(faults))
 	if fault.Blamed {
-		t.exec("UPDATE acpseller_jobs SET not_before = $2 WHERE seq = $1", r.seq, after(faults-1))
 		return
 	}
 	scope := ""
@@ -136,8 +145,11 @@ func (s *Store) Holds(ctx context.Context, worker Worker) (holds []Hold, err err
 				return len(column[int64](t, "SELECT seq FROM acpseller_jobs WHERE state IN ('queued', 'running') AND agent = $1 AND faults < $2 LIMIT 1",
 					h.Agent, faultsBelow)) > 0
 			}
-			ofAccount := h.Reason == engine.Code(engine.ReasonNoCredit) || h.Reason == engine.Code(engine.ReasonKeyRejected) // no task causes these
-			if some := inHand(math.MaxInt32); some && (ofAccount || inHand(fruitless)) || !some && t.clock().Before(h.RetryAt) {
+			limit := fruitless
+			if h.Reason == engine.Code(engine.ReasonNoCredit) || h.Reason == engine.Code(engine.ReasonKeyRejected) {
+				limit = fruitlessOfAccount
+			}
+			if inHand(limit) || t.clock().Before(h.RetryAt) && !inHand(math.MaxInt32) {
 				holds = append(holds, h.Hold)
 			}
 		}
