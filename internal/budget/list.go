@@ -1,6 +1,7 @@
 package budget
 
 import (
+	"cmp"
 	_ "embed"
 	"maps"
 	"regexp"
@@ -37,14 +38,21 @@ func (l Limits) tariffOf(model string, day time.Time) (tariff, bool) {
 	plain := bedrockVersion().ReplaceAllString(model, "$1")
 	undated := snapshotDate().ReplaceAllString(plain, "")
 	maker := engine.MakerID(model)
+	given := func(price Price) (tariff, bool) {
+		t := price.tariff()
+		own, _ := Limits{}.tariffOf(model, day)
+		makers, _ := Limits{}.tariffOf(maker, day)
+		t.search = cmp.Or(own.search, makers.search) // a Price has none
+		return t, true
+	}
 	for _, id := range []string{model, plain, undated, maker, snapshotDate().ReplaceAllString(maker, "")} {
 		if price, ok := l.Prices[id]; ok {
-			return price.tariff(), true
+			return given(price)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.Wires)) {
 		if price, ok := l.Prices[name]; ok && l.Wires[name].Pins(model) {
-			return price.tariff(), true
+			return given(price)
 		}
 	}
 	if strings.HasSuffix(plain, "-DATE") { // that is the list's own mark

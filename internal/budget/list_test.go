@@ -79,3 +79,15 @@ func TestASumNeverWrapsAround(t *testing.T) {
 	dearest := Price{Input: maxUSD, Output: maxUSD}.tariff()
 	expect.Equal(t, "the cost", largest, dearest.cost(Tokens{Input: 1e8, Output: 1e8, CacheRead: -5}))
 }
+
+func TestAGivenPriceDoesNotUnderstateLongCacheWritesOrSearches(t *testing.T) {
+	const model = "claude-sonnet-4-5"
+	for want, price := range map[float64]Price{
+		6.01: {Input: 3, Output: 15, CacheWrite: new(3.75)}, 7.01: {Input: 3, Output: 15, CacheWrite: new(7.0)}, 3.01: {Input: 3, Output: 15},
+	} {
+		given, _ := Limits{Prices: map[string]Price{model: price}}.tariffOf(model, time.Now())
+		if got := given.cost(Tokens{CacheWriteHour: 1_000_000, Searches: 1}); got != amountOf(want) {
+			t.Errorf("the cost is %v, want %v", got, want)
+		}
+	}
+}

@@ -3,6 +3,8 @@ package budget
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -42,11 +44,12 @@ func NewMeter(limits Limits) *Meter {
 
 // Request is what decides the most that a model request can cost.
 type Request struct {
-	Models  []string // every model that it names, its own first
-	Bytes   int      // in its body
-	Output  int64    // its output limit in tokens or, if it has none, the most that a model writes
-	Answers int64    // how many answers it asks for, each up to Output
-	Fixed   bool     // its API has no way to lower Output
+	Models   []string // every model that it names, its own first
+	ServedAs []string // further names under which it may be answered
+	Bytes    int      // in its body
+	Output   int64    // its output limit in tokens or, if it has none, the most that a model writes
+	Answers  int64    // how many answers it asks for, each up to Output
+	Fixed    bool     // its API has no way to lower Output
 }
 
 // Hold is the right to send one request. Exactly one of Settle, Keep, KeepInput and Free must be called on it.
@@ -59,6 +62,7 @@ type Hold struct {
 	claim    claim
 	basis    Cost // how the claim was priced
 	cutShort bool
+	answered string // the model whose price counts in place of the request's own
 }
 
 // Reached returns why no more requests are sent, or nil.
@@ -111,7 +115,7 @@ func (m *Meter) reserve(r Request) (*Hold, <-chan struct{}, error) {
 	hold := &Hold{meter: m, request: r}
 	input := int64(r.Bytes+bytesPerToken-1) / bytesPerToken
 	asked := claim{output: r.Output, fixed: r.Fixed}
-	for _, model := range r.Models { // any of them may run, so the dearest counts
+	for _, model := range slices.Concat(r.Models, m.pricedInstead(r, r.ServedAs...)) { // any of them may run, so the dearest counts
 		t, basis := m.price(model)
 		if basis.unpriced && m.ledger.budget > 0 {
 			return nil, nil, m.reach(priceUnknown(model, "the request was not sent"))
@@ -129,6 +133,10 @@ func (m *Meter) reserve(r Request) (*Hold, <-chan struct{}, error) {
 		return nil, nil, m.reach(engine.Errorf(engine.BudgetExhausted, "the job has sent the %d model requests that it may, "+
 			"so it was stopped; Job.MaxRequests sets that limit", m.ledger.requests))
 	case outOfMoney:
+		if r.Fixed {
+			return nil, nil, m.reach(m.exhausted(fmt.Sprintf("its next request, to compact the conversation, takes no output limit "+
+				"and so needs %v for %d tokens of output", asked.worst(), r.Output)))
+		}
 		return nil, nil, m.reach(m.exhausted("what is left does not cover its next request"))
 	case send:
 	}
@@ -161,12 +169,15 @@ func (m *Meter) announce(hold *Hold) error {
 // CutShort says, before h ends, that the answer reached its output limit. If the budget set that limit, it is exhausted.
 func (h *Hold) CutShort() { h.cutShort = true }
 
+// AnsweredAs says, before h ends, that the response named model, which is one of the request's ServedAs.
+func (h *Hold) AnsweredAs(model string) { h.answered = model }
+
 // Settle ends h at the provider's own final counts: first those of the request's model, then those of any other.
 func (h *Hold) Settle(used []Tokens) Cost {
 	if len(used) > 0 && used[0].Output >= h.Lowered {
 		h.CutShort()
 	}
-	return h.end(func() Cost { return h.meter.cost(used) })
+	return h.end(func() Cost { return h.cost(used) })
 }
 
 // Keep ends h at its worst case, for a response that gave no final counts. The counts
@@ -182,7 +193,7 @@ func (h *Hold) keep(seen []Tokens, kept claim) Cost {
 		if len(worst) > 0 {
 			worst[0].Output = max(worst[0].Output, kept.output*h.request.Answers)
 		}
-		cost := h.basis.Plus(h.meter.cost(worst))
+		cost := h.basis.Plus(h.cost(worst))
 		cost.amount, cost.estimated = max(cost.amount, kept.worst()), true
 		return cost
 	})
@@ -207,8 +218,23 @@ func (h *Hold) end(price func() Cost) Cost {
 
 // The caller holds mu for the methods below.
 
-func (m *Meter) cost(used []Tokens) (sum Cost) {
+// pricedInstead returns those of names that have a price, unless the user gave one for r's own model.
+func (m *Meter) pricedInstead(r Request, names ...string) (priced []string) {
+	for _, name := range names {
+		own, _ := m.price(r.Models[0])
+		if _, basis := m.price(name); basis.priced && !own.given {
+			priced = append(priced, name)
+		}
+	}
+	return priced
+}
+
+func (h *Hold) cost(used []Tokens) (sum Cost) {
+	m := h.meter
 	for _, tokens := range used {
+		if h.answered != "" && tokens.Model == h.request.Models[0] && m.pricedInstead(h.request, h.answered) != nil {
+			tokens.Model = h.answered
+		}
 		t, cost := m.price(tokens.Model)
 		if cost.unpriced && m.ledger.budget > 0 {
 			_ = m.reach(priceUnknown(tokens.Model, "the job was stopped"))

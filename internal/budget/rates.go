@@ -46,5 +46,9 @@ func (p Price) tariff() tariff {
 		return perToken(*usd)
 	}
 	write := orInput(p.CacheWrite)
-	return tariff{base: rates{perToken(p.Input), perToken(p.Output), orInput(p.CacheRead), write, write}, given: true}
+	hour := write
+	if p.CacheWrite != nil { // that is the price for five minutes
+		hour = max(write, perToken(2*p.Input))
+	}
+	return tariff{base: rates{perToken(p.Input), perToken(p.Output), orInput(p.CacheRead), write, hour}, given: true}
 }

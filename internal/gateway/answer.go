@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/modelpin/modelpin/engine"
 )
@@ -22,7 +23,7 @@ type answer struct {
 	refused bool // the provider has reported an error
 	named   bool // it has named a model that may answer
 	counts  counts
-	written bool // a part has come that is neither the start of a Messages stream nor an error, so output may have begun
+	written bool // a part has come that may hold output
 
 	shaped, stopped, atLimit, closed bool // as in part, of any part so far
 }
@@ -31,7 +32,9 @@ type answer struct {
 func (a *answer) whole() bool { return a.shaped && (a.stopped || a.closed) }
 
 // free reports whether the provider turned the request down before any model began on it.
-func (a *answer) free() bool { return a.refused && !a.shaped && !a.named && !a.counts.any() }
+func (a *answer) free() bool {
+	return a.refused && !a.written && !a.shaped && !a.named && !a.counts.any()
+}
 
 func badResponse(err error) failure {
 	return failure{reason: engine.ReasonBadResponse, clause: err.Error()}
@@ -43,8 +46,11 @@ func (x *exchange) note(p part) error {
 	if p.idle && p.err == nil {
 		return nil // whatever model it names, none has answered yet
 	}
+	if p.content && a.counts.output.given {
+		a.counts.early = true // until this part or a later one counts the output again
+	}
 	a.counts.update(p.counts)
-	a.written = a.written || p.err == nil && !p.counts.early
+	a.written = a.written || p.content || p.err == nil && !p.bare
 	a.shaped, a.stopped, a.closed = a.shaped || p.shaped, a.stopped || p.stopped, a.closed || p.closes
 	a.atLimit = a.atLimit || p.atLimit
 	if err := cmp.Or(x.verify(p.models), x.verifyAdvisors()); err != nil {
@@ -53,7 +59,7 @@ func (x *exchange) note(p part) error {
 	switch {
 	case p.err != nil:
 		a.refused = true
-		x.fail(reported("its response reports an error", 0, p.err.text, x.secrets))
+		x.fail(reported("its response reports an error", 0, p.err.text, x.allSecrets()))
 	case a.whole() && !x.failed && !x.arrival.served:
 		x.gateway.tally.noteAnswer()
 		if x.arrival.serve(x.own); x.own && x.gateway.config.OnServed != nil {
@@ -76,8 +82,19 @@ func (x *exchange) verify(models []string) error {
 			return x.violate(err)
 		}
 		x.answer.named = true
+		if name := strings.TrimPrefix(model, "models/"); x.hold != nil && slices.Contains(x.servedAs(), name) {
+			x.hold.AnsweredAs(name)
+		}
 	}
 	return nil
+}
+
+// servedAs returns the further names under which the request may be answered, as prices go by them.
+func (x *exchange) servedAs() (names []string) {
+	for _, name := range x.wire.ServedAs {
+		names = append(names, strings.TrimPrefix(name, "models/"))
+	}
+	return names
 }
 
 // verifyAdvisors judges the models that the provider consulted. Each must be one that the request could have named.

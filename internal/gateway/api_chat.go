@@ -79,8 +79,9 @@ func (chat) readEvent(data []byte) (part, error) {
 		usage = cmp.Or(usage, choice.Usage)
 		p.err = cmp.Or(p.err, errorIn(data, choice.Error, slices.Contains(brokenEndings, choice.FinishReason)))
 		p.stopped, p.atLimit = p.stopped || choice.FinishReason != "", p.atLimit || choice.FinishReason == "length"
-		p.shaped = p.shaped || p.stopped || hasContent(choice.Message.value) || hasContent(choice.Delta.value)
+		p.content = p.content || hasContent(choice.Message.value) || hasContent(choice.Delta.value)
 	}
+	p.shaped, p.bare = p.stopped || p.content, !p.content
 	p.counts = usage.value.counts()
 	p.idle = !p.shaped && !p.counts.any()
 	return p, err

@@ -89,9 +89,9 @@ func (g generation) addTo(p *part, data []byte) {
 	p.stopped = p.stopped || bool(g.Feedback.value.BlockReason) // a safety stop is an answer
 	for _, candidate := range g.Candidates.items {
 		p.stopped, p.atLimit = p.stopped || candidate.FinishReason != "", p.atLimit || candidate.FinishReason == "MAX_TOKENS"
-		p.shaped = p.shaped || bool(candidate.Content.value.Parts)
+		p.content = p.content || bool(candidate.Content.value.Parts)
 	}
-	p.shaped = p.shaped || p.stopped
+	p.shaped, p.bare = p.content || p.stopped, !p.content
 }
 
 // readWhole also reads the list of chunks that Gemini sends for a stream without events.

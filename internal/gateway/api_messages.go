@@ -68,6 +68,7 @@ func (m *message) part(data []byte) part {
 	for _, block := range m.Content.items {
 		p.models = append(p.models, block.value.To.value.Model)
 	}
+	p.content = len(m.Content.items) > 0
 	p.atLimit = cmp.Or(m.StopReason, m.Delta.value.StopReason) == "max_tokens"
 	m.Usage.value.addTo(&p)
 	return p
@@ -89,6 +90,7 @@ func (Messages) readEvent(data []byte) (part, error) {
 		p.counts.early = true
 	}
 	p.idle, p.stopped, p.closes = keepsAlive(event.Type), event.Delta.value.StopReason != "", event.Type == "message_stop"
+	p.bare = event.Message.present || p.closes
 	return p, err
 }
 

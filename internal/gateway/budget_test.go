@@ -276,3 +276,65 @@ func TestBeforeRequestHearsTheWorstCaseFirstAndCanStopTheRequest(t *testing.T) {
 	equal(t, "requests", []Count{{"big", 1, 2}}, got.Models)
 	equal(t, "the limit", full, got.Traffic.Limit)
 }
+
+func TestAStreamCostsOutputOnlyIfItMayHaveHadSome(t *testing.T) {
+	const (
+		created = `{"type":"response.created","response":{"model":"big","output":[],"usage":null}}`
+		going   = `{"type":"response.in_progress","response":{"model":"big","output":[ ]}}`
+		failed  = `{"type":"response.failed","response":{"status":"failed","error":{"code":"rate_limit_exceeded"},"usage":null}}`
+		text    = `{"type":"response.output_text.delta","delta":"marzipan"}`
+		broken  = `{"type":"error","error":{"message":"no"}}`
+		counted = `{"model":"big","usage":{"prompt_tokens":14,"completion_tokens":1}}`
+	)
+	input, whole := Spend{USD: 0.000015, Estimated: true}, Spend{USD: 0.010015, Estimated: true}
+	for _, c := range []struct {
+		path, stream string
+		want         Spend
+	}{
+		{responsesPath, events(created, going, failed), input},
+		{responsesPath, events(created, text, failed), whole},
+		{responsesPath, events(created, `{"type":"response.failed","response":{"output":[{}]}}`), whole},
+		{responsesPath, events(text, broken), whole},
+		{responsesPath, events(broken, "[DONE]"), Spend{}},
+		{chatPath, events(broken, "[DONE]"), Spend{}},
+		{chatPath, events(`{"model":"big","choices":[{"finish_reason":"error"}]}`, "[DONE]"), input},
+		{chatPath, events(`{"choices":[{"delta":{"content":"a"},"finish_reason":"error"}]}`), whole},
+		{chatPath, events(counted, chatText, chatStop, "[DONE]"), whole},
+		{chatPath, events(counted, chatText, chatStop, counted, "[DONE]"), Spend{USD: 0.000024}},
+	} {
+		r := newRig(t, answers(c.stream), withBudget(1))
+		r.post(c.path, `{"model":"big","max_tokens":1000,"max_output_tokens":1000}`)
+		c.want.BudgetUSD, c.want.Prices = 1, "given"
+		equal(t, c.stream, c.want, r.final().Spend)
+	}
+}
+
+func TestAnAnswerUnderAnotherNameIsHeldAndPaidAtThatNamesPrice(t *testing.T) {
+	const asked, dear = "claude-haiku-4-5", "claude-opus-4-5" // $1 and $5, and $5 and $25
+	for _, c := range []struct {
+		answered   string
+		prices     map[string]budget.Price
+		held, paid float64
+	}{
+		{dear, nil, 0.02506, 0.003},
+		{asked, nil, 0.02506, 0.0006},
+		{"unpriced", nil, 0.02506, 0.0006},
+		{dear, map[string]budget.Price{asked: {Input: 1, Output: 10}}, 0.010012, 0.0011},
+	} {
+		var held float64
+		r := newRig(t, answers(strings.Replace(billedStream(100, 100, says), "big", c.answered, 1)), func(config *Config) {
+			config.Permitted = []engine.Wire{{ID: asked, ServedAs: []string{"unpriced", dear}}}
+			config.Limits = Limits{BudgetUSD: 1, Prices: c.prices, BeforeRequest: func(usd float64) error { held = usd; return nil }}
+		})
+		r.post(messagesPath, `{"model":"`+asked+`","max_tokens":1000}`)
+		paid := r.final().Spend.USD
+		equal(t, c.answered, []float64{c.held, c.paid}, []float64{held, paid})
+	}
+}
+
+func TestACompactionThatTheBudgetCannotHoldIsNamedAsTheCause(t *testing.T) {
+	r := newRig(t, nil, withBudget(1))
+	if got := r.post("/responses/compact", asksBig).body; !strings.Contains(got, "to compact the conversation") || !strings.Contains(got, "128000 tokens") {
+		t.Error(got)
+	}
+}

@@ -23,6 +23,7 @@ type exchange struct {
 	call    Call
 	path    string
 	secrets *secret.Set
+	sent    *http.Request // until its credentials are among the secrets
 	arrived time.Time
 	body    *body
 	size    int // of the body as it came
@@ -87,7 +88,9 @@ func (x *exchange) admit(w http.ResponseWriter, r *http.Request) bool {
 
 	fields := x.api.output(model)
 	limit, answers := fields.asked(request.numbers)
-	x.hold, err = g.meter.Hold(x.ctx, budget.Request{Models: x.models, Bytes: x.size, Output: limit, Answers: answers, Fixed: x.call.fixedOutput})
+	x.hold, err = g.meter.Hold(x.ctx, budget.Request{
+		Models: x.models, ServedAs: x.servedAs(), Bytes: x.size, Output: limit, Answers: answers, Fixed: x.call.fixedOutput,
+	})
 	if err != nil {
 		if x.failed = x.ctx.Err() == nil; x.failed {
 			g.stop(err)
@@ -158,17 +161,28 @@ func (x *exchange) rewrite(p *httputil.ProxyRequest) {
 
 // RoundTrip sends the request as the proxy has finished it, since a signature must cover exactly that.
 func (x *exchange) RoundTrip(out *http.Request) (*http.Response, error) {
+	x.sent = out
 	if authorize := x.gateway.config.Provider.Authorize; authorize != nil {
 		if err := authorize(out, x.body.data); err != nil {
 			return nil, credentialsError{err}
 		}
-		x.secrets = x.secrets.Clone()
-		for _, credential := range credentialsIn(out.Header) {
-			x.secrets.Add(credential)
-		}
+		x.allSecrets() // the agent must not see these even in a good answer
 	}
 	defer x.body.releaseIfRead() // the answer may stream for minutes
 	return x.gateway.upstream().transport.RoundTrip(out)
+}
+
+// allSecrets adds the credentials that the request was sent with, the agent's own included, and returns the secrets.
+// Only a failure is quoted, so a request that succeeds need not pay for this.
+func (x *exchange) allSecrets() *secret.Set {
+	if x.sent != nil {
+		x.secrets = x.secrets.Clone()
+		for _, credential := range slices.Concat(credentialsIn(x.sent.Header), credentialsIn(x.sent.URL.Query())) {
+			x.secrets.Add(credential)
+		}
+		x.sent = nil
+	}
+	return x.secrets
 }
 
 // replace answers in place of a response that never came, or that inspect turned down.
@@ -193,7 +207,7 @@ func (x *exchange) fail(f failure) {
 		return
 	}
 	g := x.gateway
-	x.failed, f.clause = true, x.secrets.HideString(f.clause)
+	x.failed, f.clause = true, x.allSecrets().HideString(f.clause)
 	if !x.call.RunsModel {
 		g.logger.Warn("a request beside the model's failed", "route", clip(x.path), "reason", f.clause)
 		return
@@ -224,7 +238,7 @@ func (x *exchange) pay() {
 		cost = x.hold.Free()
 	case a.whole() && !x.failed && a.counts.final():
 		cost = x.hold.Settle(a.counts.tokens(x.models[0]))
-	case a.refused && !a.written && a.counts.any(): // Anthropic reports an overload so, just after the counts of the input
+	case a.refused && !a.written: // Anthropic reports an overload so, and OpenAI a rate limit
 		cost = x.hold.KeepInput(a.counts.tokens(x.models[0]))
 	default:
 		cost = x.hold.Keep(a.counts.tokens(x.models[0]))

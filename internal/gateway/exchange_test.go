@@ -243,3 +243,16 @@ func FuzzAStreamIsPassedWholeOrCutOff(f *testing.F) {
 		}
 	})
 }
+
+func TestACredentialThatIsPassedOnIsMaskedInTheProvidersError(t *testing.T) {
+	const quoted = `{"type":"error","error":{"message":"bad: sign-in-of-the-user key-in-the-query token-of-a-proxy"}}`
+	for _, provider := range []http.HandlerFunc{refuses(401, quoted), answers(quoted), answers(events(quoted))} {
+		r := newRig(t, provider, func(c *Config) { c.Provider.Key = "" })
+		got := r.post(messagesPath+"?key=key-in-the-query", asksBig, "Authorization", "Bearer sign-in-of-the-user", "Helicone-Auth", "Bearer token-of-a-proxy")
+		for _, text := range []string{got.body, fmt.Sprintf("%+v", r.final().Traffic)} {
+			if !strings.Contains(text, "bad: [redacted] [redacted] [redacted]") {
+				t.Error(text)
+			}
+		}
+	}
+}

@@ -14,6 +14,8 @@ type part struct {
 	err    *providerError
 
 	idle    bool // it has no content, usage or ending, so it only keeps the connection open
+	bare    bool // it only announces an answer, counts it or ends it
+	content bool // it is known to hold output, even beside an error
 	shaped  bool // it is the start of an answer in this API's shape, or more of one
 	stopped bool // the model has finished, though counts and a closing event may follow
 	atLimit bool // it finished because it had reached the request's output limit

@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 
 	"github.com/modelpin/modelpin/engine"
 	"github.com/modelpin/modelpin/internal/secret"
@@ -47,12 +46,12 @@ func (p Provider) Secrets() []string {
 	return slices.DeleteFunc(slices.Compact(secrets), func(value string) bool { return value == "" })
 }
 
-// credentialsIn returns the values of the headers or query fields that are named as credentials.
+// credentialsIn returns the credentials among headers or query fields.
 func credentialsIn(fields map[string][]string) (credentials []string) {
 	for name, values := range fields {
-		if secret.Named(name) {
-			for _, value := range values {
-				credentials = append(credentials, strings.TrimPrefix(value, "Bearer "))
+		for _, value := range values {
+			if credential, ok := secret.InField(name, value); ok {
+				credentials = append(credentials, credential)
 			}
 		}
 	}

@@ -46,7 +46,7 @@ func readModelRequest(r *http.Request, api API, call Call, body []byte) (request
 	}
 	for _, fields := range []map[string][]string{r.URL.Query(), r.Header} {
 		for name, values := range fields {
-			if namesModels(fold(name)) {
+			if name = fold(name); namesModels(name) && !strings.HasSuffix(name, "devicemodel") { // that is the user's computer
 				others = append(others, values...)
 			}
 		}

@@ -109,3 +109,9 @@ func FuzzTheScannerAcceptsWhatTheLibraryDoes(f *testing.F) {
 		}
 	})
 }
+
+func TestAHeaderThatNamesTheUsersDeviceNamesNoModel(t *testing.T) {
+	for header, want := range map[string]int{"X-Msh-Device-Model": 200, "X-Fallback-Model": 400} {
+		equal(t, header, want, newRig(t, answersAsAsked).post(chatPath, asksBig, header, "Linux x64").status)
+	}
+}

@@ -20,6 +20,9 @@ const (
 func (x *exchange) inspect(response *http.Response) error {
 	status := response.StatusCode
 	x.answer.begun, x.answer.refused = true, status >= http.StatusMultipleChoices
+	if x.answer.refused {
+		x.allSecrets()
+	}
 	for _, values := range response.Header {
 		for i := range values {
 			values[i] = x.secrets.HideString(values[i])
@@ -100,7 +103,7 @@ func (x *exchange) inspectWhole(response *http.Response, from io.Reader) error {
 		return err
 	}
 	if !p.shaped {
-		x.fail(reported(errNotAnswer.Error(), 0, text, x.secrets)) // a broker's own error object may say why
+		x.fail(reported(errNotAnswer.Error(), 0, text, x.allSecrets())) // a broker's own error object may say why
 	}
 	if x.failed {
 		body = x.secrets.Hide(body)

@@ -88,7 +88,7 @@ func (s *stream) next() (event []byte, idle bool, _ error) {
 			return nil, false, err
 		}
 	} else if bytes.Equal(data, endMark) {
-		p.idle, p.closes = false, x.api.closedByEndMark()
+		p.idle, p.bare, p.closes = false, true, x.api.closedByEndMark()
 	}
 	if p.err == nil && namedError(event) {
 		p.err = &providerError{data}

@@ -22,6 +22,29 @@ func Named(name string) bool {
 		endsInAny(words[len(words)-1], "KEY", "TOKEN", "SECRET", "PASSWORD", "CREDENTIAL", "CREDENTIALS", "AUTHORIZATION", "COOKIE")
 }
 
+// InField returns the credential in a header or a setting, if its name says that it has one or its value is a bearer token.
+func InField(name, value string) (credential string, ok bool) {
+	if scheme, token, ok := strings.Cut(strings.TrimSpace(value), " "); ok && strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(token), true
+	}
+	return value, Named(name)
+}
+
+var bearerToken = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)\bbearer +([\w.~+/=:|-]+)`) })
+
+// bearerTokens returns the bearer tokens in a text such as a list of headers. Prose may say "bearer" too.
+func bearerTokens(text string) (tokens []string) {
+	if !strings.Contains(strings.ToLower(text), "bearer ") {
+		return nil
+	}
+	for _, match := range bearerToken().FindAllStringSubmatch(text, -1) {
+		if match[0] == text || !ordinaryWords(match[1]) {
+			tokens = append(tokens, match[1])
+		}
+	}
+	return tokens
+}
+
 // isCredential reports whether a variable holds a credential. "Key" and "token" have everyday meanings too, as in
 // SORT_KEY=created_at, so where the name leaves doubt, a value of a few ordinary words is none. Nor is a path.
 func isCredential(name, value string) bool {

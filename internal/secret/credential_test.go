@@ -44,3 +44,11 @@ func TestNoRandomKeyIsTakenForWords(t *testing.T) {
 		}
 	}
 }
+
+func TestABearerTokenIsACredentialUnderAnyName(t *testing.T) {
+	var s Set
+	s.AddEnv([]string{"HEADERS=X-Team: platform\nHelicone-Auth: Bearer sk-made-up-one\n", "PROXY_AUTH=bearer lighthouse", "NOTE=use Bearer authentication"})
+	if got := s.HideString("platform sk-made-up-one lighthouse authentication"); got != "platform [redacted] [redacted] authentication" {
+		t.Error(got)
+	}
+}

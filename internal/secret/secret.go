@@ -22,11 +22,15 @@ type Set struct{ values [][]byte }
 // Clone returns a set that can be added to while s is in use.
 func (s *Set) Clone() *Set { return &Set{slices.Clone(s.values)} }
 
-// AddEnv adds the value of each variable that holds a credential.
+// AddEnv adds the value of each variable that holds a credential, and each bearer token inside any other.
 func (s *Set) AddEnv(env []string) {
 	for _, entry := range env {
-		if name, value, _ := strings.Cut(entry, "="); len(value) >= minLength && isCredential(name, value) {
+		name, value, _ := strings.Cut(entry, "=")
+		if len(value) >= minLength && isCredential(name, value) {
 			s.Add(value)
+		}
+		for _, token := range bearerTokens(value) {
+			s.Add(token)
 		}
 	}
 }
