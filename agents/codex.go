@@ -108,7 +108,7 @@ func carryCodex(l *launch, user codexUser, overrides profilefile.Tree) {
 		model_auto_compact_token_limit model_supports_reasoning_summaries web_search personality developer_instructions
 		project_doc_fallback_filenames project_doc_max_bytes features`)
 	own := agentfile.Pick(user.all, carried...)
-	l.dropCredentials(own)
+	l.dropCredentials("settings", "", own)
 	profilefile.Merge(own, overrides)
 	profilefile.Merge(overrides, own)
 	if user.Catalog != "" {

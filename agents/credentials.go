@@ -74,6 +74,16 @@ func (l *launch) cleanKey(source, key string) string {
 	return key
 }
 
+// cleanCredentials is cleanKey for the key and the headers of a provider, wherever its profile found them.
+func (l *launch) cleanCredentials(provider *gateway.Provider) {
+	provider.Key = l.cleanKey("the agent's settings or variables", provider.Key)
+	for name, values := range provider.Header {
+		for i, value := range values {
+			values[i] = l.cleanKey("the header "+name, value)
+		}
+	}
+}
+
 // holdHeaders lets a job into the sandbox whose only credential is in a header of the user's own choosing.
 // Outside it, the agent may have a sign-in to send as well, so such a header is not taken for the whole key.
 func (l *launch) holdHeaders(provider gateway.Provider) gateway.Provider {

@@ -2,6 +2,7 @@ package agents
 
 import (
 	"cmp"
+	"net/http"
 	"strings"
 
 	"github.com/modelpin/modelpin/engine"
@@ -59,6 +60,10 @@ func providerOfGeneric(l *launch) (gateway.Provider, error) {
 }
 
 func anthropicProvider(getenv func(string) string) gateway.Provider {
-	token := getenv("ANTHROPIC_AUTH_TOKEN")
-	return gateway.Provider{URL: getenv("ANTHROPIC_BASE_URL"), Key: cmp.Or(token, getenv("ANTHROPIC_API_KEY")), Bearer: token != ""}
+	token, key := getenv("ANTHROPIC_AUTH_TOKEN"), getenv("ANTHROPIC_API_KEY")
+	provider := gateway.Provider{URL: getenv("ANTHROPIC_BASE_URL"), Key: cmp.Or(token, key), Bearer: token != ""}
+	if token != "" && key != "" { // Anthropic's libraries send both
+		provider.Header = http.Header{"X-Api-Key": {key}}
+	}
+	return provider
 }

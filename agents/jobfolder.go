@@ -81,27 +81,32 @@ func (l *launch) jobFile(name string) profilefile.Tree {
 			}
 		}
 		tree = kept
-		l.dropCredentials(tree)
+		l.dropCredentials(name, "", tree)
 	}
 	l.jobFiles[name] = tree
 	return tree
 }
 
-func (l *launch) dropCredentials(value any) {
+// dropCredentials takes the credentials out of a file's setting, and names each header that the provider then does not get.
+func (l *launch) dropCredentials(file, setting string, value any) {
 	switch value := value.(type) {
 	case profilefile.Tree:
-		for name, member := range value {
-			if text, ok := member.(string); ok && (secret.Named(name) || l.isKey(text)) {
+		for _, name := range slices.Sorted(maps.Keys(value)) {
+			text, isText := value[name].(string)
+			if _, credential := secret.InField(name, text); isText && (credential || l.isKey(text)) {
 				delete(value, name)
+				if strings.HasSuffix(strings.ToLower(setting), "headers") && l.Gateway.Provider.Header.Get(name) == "" {
+					l.leaveOut("the header " + name + " in your " + file + ", which holds a credential")
+				}
 			}
-			l.dropCredentials(member)
+			l.dropCredentials(file, name, value[name])
 		}
 	case []any:
 		for i, item := range value {
 			if text, ok := item.(string); ok && l.isKey(text) {
 				value[i] = "withheld"
 			}
-			l.dropCredentials(item)
+			l.dropCredentials(file, setting, item)
 		}
 	}
 }

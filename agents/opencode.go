@@ -284,7 +284,7 @@ func (o openCode) carry(l *launch, user openCodeUser, overlay *agentfile.Documen
 		profilefile.Remove(provider, "options", "headers") // the gateway adds them
 		profilefile.Put(settings, provider, "provider", user.id)
 	}
-	l.dropCredentials(settings)
+	l.dropCredentials("settings", "", settings)
 	overlay.Lay(o.app+"'s settings", frame.Marshal(settings))
 	l.leaveOutSettings(o.app+"'s own settings", user.all,
 		append(carried, "provider", "enabled_providers", "disabled_providers", "small_model", "permission", "tools", "autoupdate", "theme")...)

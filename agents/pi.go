@@ -12,6 +12,7 @@ import (
 	"github.com/modelpin/modelpin/internal/agentfile"
 	"github.com/modelpin/modelpin/internal/gateway"
 	"github.com/modelpin/modelpin/internal/profilefile"
+	"github.com/modelpin/modelpin/internal/secret"
 )
 
 func pi() Profile { return builtIn("pi", providerOfPi, planPi) }
@@ -37,8 +38,10 @@ func providerOfPi(l *launch) (gateway.Provider, error) {
 	if name == "openrouter" && own["baseUrl"] == nil && strings.HasPrefix(strings.TrimPrefix(id, "~"), "anthropic/") && !strings.HasSuffix(id, ":batch") {
 		provider.URL = strings.TrimSuffix(provider.URL, "/v1") // pi speaks Anthropic's API to those, which adds the version
 	}
+	var chosen profilefile.Tree
 	for _, model := range tables(own["models"]) {
 		if model["id"] == id {
+			chosen = model
 			provider.URL = cmp.Or(textAt(model, "baseUrl"), provider.URL)
 		}
 	}
@@ -52,6 +55,11 @@ func providerOfPi(l *launch) (gateway.Provider, error) {
 	provider.Header = headersAt(headers, expand)
 	if strings.Contains(provider.Key, "sk-ant-oat") || len(provider.Header) < len(headers) {
 		provider.Key = "" // pi changes its requests for a subscription's token, and only it can run a header's command
+	}
+	for name, values := range headersAt(chosen, expand, "headers") {
+		if _, credential := secret.InField(name, values[0]); credential && l.Sandboxed { // pi's copy of the file lacks it
+			provider.Header[name] = values
+		}
 	}
 	return provider, l.err
 }

@@ -96,6 +96,7 @@ func (p Profile) Plan(request Request) (driver.Command, error) {
 		if request.Gateway.Provider, err = p.provider(l); err != nil {
 			return driver.Command{}, err
 		}
+		l.cleanCredentials(&request.Gateway.Provider)
 		l.via = request.Gateway.Endpoint()
 		l.bypassProxy()
 	}

@@ -232,7 +232,7 @@ func planQwen(l *launch) error {
 		return err
 	}
 	if l.Sandboxed {
-		l.dropCredentials(settings)
+		l.dropCredentials("settings", "", settings)
 		nameQwenToken(settings)
 	}
 	path, err := l.writeScratch("settings.json", frame.Marshal(settings))

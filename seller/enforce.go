@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"fmt"
 	"net"
 	"os"
 	"slices"
 	"strings"
 
+	"github.com/modelpin/modelpin/acp"
 	"github.com/modelpin/modelpin/engine"
 	"github.com/modelpin/modelpin/internal/budget"
 	"github.com/modelpin/modelpin/internal/gateway"
@@ -120,19 +122,52 @@ func (r *Runner) watchTurn(ctx context.Context) (_ context.Context, _ *gateway.W
 	}
 }
 
-// withhold takes the keys that the gateway holds out of the agent's variables and arguments, under whatever name.
+// withhold takes the keys that the gateway holds out of the agent's variables, arguments and MCP servers, under whatever name.
 func (r *Runner) withhold(keys []string) {
-	const shortestKey = 16 // a shorter one, such as a local server's "ollama", may be part of anything
-	r.command.Env = without(r.command.Env, func(_, value string) bool { return slices.Contains(keys, value) })
-	for _, key := range keys {
-		for _, list := range [][]string{r.command.Env, r.command.Args} {
-			for i := range list {
-				if len(key) >= shortestKey {
-					list[i] = strings.ReplaceAll(list[i], key, "withheld")
-				}
-			}
+	r.command.Env = without(r.command.Env, func(_, value string) bool { return slices.Contains(keys, strings.TrimSpace(value)) })
+	for _, list := range [][]string{r.command.Env, r.command.Args} {
+		for i := range list {
+			list[i] = withheld(list[i], keys)
 		}
 	}
+	r.job.MCPServers = slices.Clone(r.job.MCPServers) // the caller's stay as they are
+	for i, server := range r.job.MCPServers {
+		var had bool
+		if r.job.MCPServers[i], had = serverWithout(server, keys); had {
+			r.command.Dialect.LeftOut = append(r.command.Dialect.LeftOut,
+				fmt.Sprintf("the provider's key in the MCP server %q, since the agent would see it; give that server a key of its own", server.Name))
+		}
+	}
+}
+
+// withheld returns text with a word in place of each key.
+func withheld(text string, keys []string) string {
+	const shortestKey = 16 // a shorter one, such as a local server's "ollama", may be part of anything
+	for _, key := range keys {
+		if len(key) >= shortestKey {
+			text = strings.ReplaceAll(text, key, "withheld")
+		}
+	}
+	return text
+}
+
+// serverWithout returns a copy of server that has none of keys, and reports whether it had any.
+func serverWithout(server acp.MCPServer, keys []string) (_ acp.MCPServer, had bool) {
+	clean := func(text *string) {
+		rest := withheld(*text, keys)
+		*text, had = rest, had || rest != *text
+	}
+	server.Args, server.Env, server.Headers = slices.Clone(server.Args), slices.Clone(server.Env), slices.Clone(server.Headers)
+	clean(&server.URL)
+	for i := range server.Args {
+		clean(&server.Args[i])
+	}
+	for _, pairs := range [][]acp.NameValue{server.Env, server.Headers} {
+		for i := range pairs {
+			clean(&pairs[i].Value)
+		}
+	}
+	return server, had
 }
 
 // ownModels returns the models that the job may run on. It is empty if that is any.

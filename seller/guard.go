@@ -3,10 +3,17 @@ package seller
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
+	"github.com/modelpin/modelpin/acp"
+	"github.com/modelpin/modelpin/agents"
 	"github.com/modelpin/modelpin/driver"
 	"github.com/modelpin/modelpin/engine"
 	"github.com/modelpin/modelpin/internal/guard"
@@ -84,6 +91,10 @@ func (g *guarded) Start() (inside.Process, error) {
 
 func (g *guarded) NewSession(opening guard.Opening) (guard.Session, []byte, error) {
 	dialect, err := g.dialectIn(cmp.Or(opening.Dir, g.job.Dir))
+	if unread := unreadSettings(g.job.Agent.Name, g.request, opening.Dir); unread != "" {
+		dialect.LeftOut = append(slices.Clip(dialect.LeftOut), unread)
+	}
+	g.warnOfKeys(opening.Servers)
 	secrets := g.secrets.Clone()
 	addServerSecrets(secrets, opening.Servers)
 	s := g.newSession(newHost(g.Runner, Job{}), secrets, dialect, opening.Resume)
@@ -93,6 +104,44 @@ func (g *guarded) NewSession(opening guard.Opening) (guard.Session, []byte, erro
 		g.logger.Warn(g.reword(leftOutNotice(dialect.LeftOut)))
 	}
 	return guardedSession{g, s, opening.Hello}, dialect.SessionMeta, err
+}
+
+// warnOfKeys names each of a client's MCP servers that has a key of the gateway's, since the client's frames pass unchanged.
+func (g *guarded) warnOfKeys(servers []acp.MCPServer) {
+	if g.request.Gateway == nil {
+		return
+	}
+	for _, server := range servers {
+		if _, had := serverWithout(server, g.request.Gateway.Provider.Secrets()); had {
+			g.logger.Warn("the client gives the provider's key to an MCP server, so the agent sees it; give that server a key of its own", "server", server.Name)
+		}
+	}
+}
+
+// settingsReadAtStart are a project's settings, for each profile that takes their rules over only when the agent starts.
+var settingsReadAtStart = map[string][]string{
+	"gemini": {".gemini"}, "qwen": {".qwen"}, "opencode": {"opencode.json", "opencode.jsonc", ".opencode"},
+	"kilo": {"kilo.json", "kilo.jsonc", "opencode.json", "opencode.jsonc", ".kilo", ".kilocode"},
+}
+
+// unreadSettings names the settings in a session's folder that the hardening of request has not seen, if there are any.
+func unreadSettings(profile string, request agents.Request, dir string) string {
+	own, _ := os.Stat(request.Dir)
+	other, err := os.Stat(dir)
+	if err != nil || os.SameFile(own, other) || !request.Harden || request.TrustJobSettings {
+		return ""
+	}
+	var found []string
+	for _, name := range settingsReadAtStart[profile] {
+		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+			found = append(found, name)
+		}
+	}
+	if len(found) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("any deny rules and other settings in %s of %q, since the agent was hardened for the guard's folder; "+
+		"start a guard in the session's folder", strings.Join(found, ", "), dir)
 }
 
 // dialectIn returns the dialect for a session in dir, whose hardening may hold that folder's instructions and rules.
