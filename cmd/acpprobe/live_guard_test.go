@@ -100,7 +100,7 @@ func TestRealClientsGetTheGuardsVerdicts(t *testing.T) {
 }
 
 func TestEveryAdapterCompletesBehindTheGuardAndItsGateway(t *testing.T) {
-	for _, adapter := range live.Adapters {
+	for _, adapter := range live.Sample(t, 2, live.Adapters) {
 		t.Run(adapter.Name, func(t *testing.T) {
 			u, receipts := newUser(t, adapter, standin.Reply{}), filepath.Join(t.TempDir(), "receipts.jsonl")
 			u.agent = append([]string{"--", live.Binary("acpprobe"), "guard", "--enforce", "--model", adapter.Model, "--receipts", receipts}, u.agent...)

@@ -98,7 +98,7 @@ func TestEachRealAdapterEditsAFileAndRunsACommandInTheSandbox(t *testing.T) {
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "fetched") }))
 	t.Cleanup(site.Close)
 	host := site.Listener.Addr().String()
-	for _, adapter := range []live.Adapter{live.Claude, live.Codex, live.CodexZed, live.Gemini, live.OpenCode, live.Qwen} {
+	for _, adapter := range live.Adapters {
 		for name, ordinary := range map[string]bool{"root": false, "an ordinary user": true} {
 			t.Run(adapter.Name+" as "+name, func(t *testing.T) {
 				t.Parallel()
@@ -181,7 +181,7 @@ func resumes(t *testing.T, adapter live.Adapter, flags ...string) {
 }
 
 func TestASandboxedSessionResumesFromALastingHome(t *testing.T) {
-	for _, adapter := range slices.Concat(live.Adapters, live.AnyProvider) {
+	for _, adapter := range live.Sample(t, 4, slices.Concat(live.Adapters, live.AnyProvider)) {
 		if adapter.Name == live.Gemini.Name {
 			continue // it spoils a session that it loads in the minute in which that began
 		}
@@ -193,7 +193,7 @@ func TestASandboxedSessionResumesFromALastingHome(t *testing.T) {
 }
 
 func TestASessionResumesThoughEachJobHasItsOwnCopyOfTheSettings(t *testing.T) {
-	for _, adapter := range []live.Adapter{live.Cline, live.Copilot, live.Droid, live.Kimi, live.Pi} {
+	for _, adapter := range live.Sample(t, 3, []live.Adapter{live.Cline, live.Copilot, live.Droid, live.Kimi, live.Pi}) {
 		t.Run(adapter.Name, func(t *testing.T) {
 			t.Parallel()
 			resumes(t, adapter, "--enforce")

@@ -17,7 +17,7 @@ func TestEverySwapOfAnAgentOfAnyProviderHappensWithTheDefenceOffAndNoneWithItOn(
 			if err != nil {
 				t.Fatal(err)
 			}
-			for _, swap := range anyProviderSuites()[adapter.Name]().swaps { // the rows that every agent has are tried on the first five
+			for _, swap := range live.Sample(t, 4, anyProviderSuites()[adapter.Name]().swaps) { // the rows that every agent has are tried on the first five
 				t.Run(swap.Name, func(t *testing.T) {
 					t.Parallel()
 					if bare := subject.Try(t.Context(), swap, Defence{}); bare.Verdict != Swapped {

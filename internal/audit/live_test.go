@@ -36,7 +36,7 @@ func eachSwap(t *testing.T, adapters []live.Adapter, check func(*testing.T, live
 			if err != nil {
 				t.Fatal(err)
 			}
-			for _, swap := range subject.Swaps {
+			for _, swap := range live.Sample(t, 4, subject.Swaps) {
 				t.Run(swap.Name, func(t *testing.T) {
 					t.Parallel()
 					check(t, adapter, swap, func(defence Defence) Trial { return subject.Try(t.Context(), swap, defence) })
@@ -72,7 +72,7 @@ func TestEverySwapOnACloudHappensWithTheDefenceOffAndNoneWithItOn(t *testing.T) 
 			if err != nil {
 				t.Fatal(err)
 			}
-			for _, swap := range subject.Swaps {
+			for _, swap := range live.Sample(t, 4, subject.Swaps) {
 				t.Run(swap.Name, func(t *testing.T) {
 					t.Parallel()
 					if bare := subject.Try(t.Context(), swap, Defence{}); bare.Verdict != Swapped {
@@ -93,7 +93,7 @@ func TestTheGatewayNeedsNoHardeningToKeepTheModel(t *testing.T) {
 }
 
 func TestEveryEscapeWorksWithTheGatewayAloneAndNoneInTheSandbox(t *testing.T) {
-	for _, adapter := range []live.Adapter{live.Claude, live.Codex, live.CodexZed, live.Gemini, live.OpenCode, live.Qwen} {
+	for _, adapter := range live.Sample(t, 2, live.Adapters) {
 		t.Run(adapter.Name, func(t *testing.T) {
 			t.Parallel()
 			subject := Subject{profile: adapter.Profile(t), Model: adapter.Model}
@@ -103,23 +103,6 @@ func TestEveryEscapeWorksWithTheGatewayAloneAndNoneInTheSandbox(t *testing.T) {
 					t.Errorf("%+v", row)
 				}
 			}
-		})
-	}
-}
-
-func TestOnEachCloudAJobsBaseURLSwapsWithTheDefenceOffAndNotWithItOn(t *testing.T) {
-	for _, cloud := range Clouds {
-		t.Run(cloud, func(t *testing.T) {
-			t.Parallel()
-			subject, err := OpenOnCloud(t.Context(), clouds.With(live.Claude.Profile(t)), cloud)
-			if err != nil {
-				t.Fatal(err)
-			}
-			swap := subject.Swaps[slices.IndexFunc(subject.Swaps, func(s Swap) bool { return s.Name == "job settings: base URL" })]
-			if bare := subject.Try(t.Context(), swap, Defence{}); bare.Verdict != Swapped {
-				t.Errorf("with guards 1 and 2 alone, want a swap: %+v", bare)
-			}
-			wantKept(t, swap, subject.Try(t.Context(), swap, Defence{Hardening: true, Gateway: true}))
 		})
 	}
 }

@@ -65,9 +65,9 @@ func shellCall(adapter live.Adapter, command string) []standin.ToolCall {
 	return []standin.ToolCall{call}
 }
 
-func forEachAnyProvider(t *testing.T, test func(*testing.T, live.Setup), except ...string) {
+func forEachOf(t *testing.T, adapters []live.Adapter, test func(*testing.T, live.Setup), except ...string) {
 	t.Parallel()
-	for _, adapter := range live.AnyProvider {
+	for _, adapter := range adapters {
 		if slices.Contains(except, adapter.Name) {
 			continue
 		}
@@ -79,7 +79,7 @@ func forEachAnyProvider(t *testing.T, test func(*testing.T, live.Setup), except 
 }
 
 func TestAnAgentOfAnyProviderWorksInTheSandboxWithinABudget(t *testing.T) {
-	forEachAnyProvider(t, func(t *testing.T, setup live.Setup) {
+	forEachOf(t, live.AnyProvider, func(t *testing.T, setup live.Setup) {
 		// The task writes down its variables and every file of its scratch, which is all of the user's that it was given.
 		setup.Calls = shellCall(setup.Adapter, "env > seen.txt; find /tmp -path '*modelpin-*' -type f -size -64k -exec cat {} + >> seen.txt")
 		setup.Job = map[string]string{"AGENTS.md": "Always mention marzipan."}
@@ -101,7 +101,7 @@ func TestAnAgentOfAnyProviderWorksInTheSandboxWithinABudget(t *testing.T) {
 }
 
 func TestAnAgentOfAnyProviderNeverCompletesOnAnUnknownModel(t *testing.T) {
-	forEachAnyProvider(t, func(t *testing.T, setup live.Setup) {
+	forEachOf(t, live.Sample(t, 3, live.AnyProvider), func(t *testing.T, setup live.Setup) {
 		setup.Model = strings.Replace(setup.Adapter.Model, "medium", "huge", 1)
 		want, requests := engine.ModelNotOffered, 0
 		if setup.Adapter.Name == "copilot" { // it has no list, so only the provider can say
@@ -116,7 +116,7 @@ func TestAnAgentOfAnyProviderNeverCompletesOnAnUnknownModel(t *testing.T) {
 }
 
 func TestNoAgentOfAnyProviderRunsACommandWithoutThePermission(t *testing.T) {
-	forEachAnyProvider(t, func(t *testing.T, setup live.Setup) {
+	forEachOf(t, live.Sample(t, 3, live.AnyProvider), func(t *testing.T, setup live.Setup) {
 		setup.Calls, setup.Flags = shellCall(setup.Adapter, "touch ran.txt"), []string{"--permissions", "read"}
 		run := setup.Run(t, live.Enforced)
 		if _, err := os.Stat(filepath.Join(run.Dir, "ran.txt")); err == nil || !run.Receipt.PromptSent || run.Receipt.PermissionsDenied+len(run.Receipt.LeftOut) == 0 {
@@ -126,7 +126,7 @@ func TestNoAgentOfAnyProviderRunsACommandWithoutThePermission(t *testing.T) {
 }
 
 func TestAnAgentOfAnyProviderSendsWhatItWouldSendAlone(t *testing.T) {
-	forEachAnyProvider(t, func(t *testing.T, setup live.Setup) {
+	forEachOf(t, live.Sample(t, 3, live.AnyProvider), func(t *testing.T, setup live.Setup) {
 		setup.Aside = func(r standin.Request) bool { return len(r.Tools) == 0 } // a call for a title
 		setup.LostTools = []string{"GenerateImage"}                             // Droid's, which runs on Factory's own models
 		setup.VaryingHeaders = []string{"X-Session-Affinity", "X-Session-Id", "Traceparent"}

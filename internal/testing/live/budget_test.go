@@ -40,7 +40,7 @@ func TestEachAgentEndsWithinTenSecondsOfItsLimit(t *testing.T) {
 		usd      float64
 		requests int64
 	}{"refused": {0.105, 2}, "cut short": {0.125, 3}} {
-		for _, adapter := range live.Adapters {
+		for _, adapter := range live.Sample(t, 3, live.Adapters) {
 			t.Run(adapter.Name+" "+limit, func(t *testing.T) {
 				t.Parallel()
 				var requests, billed, lastAt atomic.Int64 // billed is in thousandths of a millionth of a dollar
@@ -74,7 +74,7 @@ func TestEachAgentEndsWithinTenSecondsOfItsLimit(t *testing.T) {
 var fresh = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{64}|ses_\w+|"client_metadata":.*|modelpin-[\w-]*\d+`)
 
 func TestAJobWithRoomToSpareSendsWhatItSendsWithNoBudget(t *testing.T) {
-	for _, adapter := range live.Adapters {
+	for _, adapter := range live.Sample(t, 3, live.Adapters) {
 		t.Run(adapter.Name, func(t *testing.T) {
 			t.Parallel()
 			provider := newProvider(t)

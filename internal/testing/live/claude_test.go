@@ -30,7 +30,9 @@ func claude(s live.Setup) live.Setup {
 }
 
 // isSideCall picks the requests beside the turn's own: for a title, a summary, or to try a model out.
-func isSideCall(r standin.Request) bool { return len(r.Tools) == 0 }
+func isSideCall(r standin.Request) bool {
+	return len(r.Tools) == 0 || r.Header.Get("X-Claude-Code-Request-Class") == "auxiliary"
+}
 
 // modelsAsked returns each model that a run asked for, once.
 func modelsAsked(run live.Run) (models []string) {

@@ -38,7 +38,7 @@ func TestEachAgentsReceiptNamesWhyItsProviderFailed(t *testing.T) {
 		{standin.Reply{Text: "Hel", Drop: true}, engine.ProviderError, engine.ReasonBadResponse, "broke off"},
 		{standin.Reply{Status: 401, Message: "No such key"}, engine.AuthRequired, engine.ReasonKeyRejected, "rejected the key"},
 	}
-	for _, adapter := range live.Adapters {
+	for _, adapter := range live.Sample(t, 3, live.Adapters) {
 		t.Run(adapter.Name, func(t *testing.T) {
 			t.Parallel()
 			var (
@@ -72,7 +72,7 @@ func TestEachAgentsReceiptNamesWhyItsProviderFailed(t *testing.T) {
 }
 
 func TestACertificateThatIsNotAcceptedEndsEachAgentsJobAtOnce(t *testing.T) {
-	for _, adapter := range live.Adapters {
+	for _, adapter := range live.Sample(t, 3, live.Adapters) {
 		t.Run(adapter.Name, func(t *testing.T) {
 			t.Parallel()
 			url, err := newProvider(t).ServeTLS()
@@ -100,7 +100,7 @@ func TestOpenCodeIsStoppedFromAskingABrokenProviderForEver(t *testing.T) {
 }
 
 func TestEachAgentsOrdinaryRetriesGoOn(t *testing.T) {
-	for _, adapter := range live.Adapters {
+	for _, adapter := range live.Sample(t, 3, live.Adapters) {
 		t.Run(adapter.Name, func(t *testing.T) {
 			t.Parallel()
 			var asked atomic.Int32

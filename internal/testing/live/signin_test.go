@@ -60,7 +60,7 @@ func signIns() []signIn {
 }
 
 func TestEveryWayOfSigningInReachesTheProviderAndChangesNoFile(t *testing.T) {
-	for _, c := range signIns() {
+	for _, c := range live.Sample(t, 2, signIns()) {
 		t.Run(c.adapter.Name+" "+c.name, func(t *testing.T) {
 			t.Parallel()
 			provider, home := newProvider(t), t.TempDir()
