@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/modelpin/modelpin/acp"
 	"github.com/modelpin/modelpin/engine"
@@ -29,12 +30,13 @@ type Turn struct {
 // turn is a turn in the making. Its fields are guarded by session.mu.
 type turn struct {
 	Turn
-	facts    engine.Turn
-	onUpdate func(*acp.Update)
-	running  bool
-	tools    map[string]bool // the ids of its first tool calls
-	active   chan struct{}   // closed at the first text or tool call
-	halted   error           // why we cancelled the turn
+	facts       engine.Turn
+	onUpdate    func(*acp.Update)
+	running     bool
+	tools       map[string]bool // the ids of its first tool calls
+	unannounced map[string]bool // those of them that only an update has told of
+	active      chan struct{}   // closed at the first text or tool call
+	halted      error           // why we cancelled the turn
 	// ctx ends when the turn is halted or over.
 	ctx context.Context
 	end context.CancelFunc
@@ -43,11 +45,17 @@ type turn struct {
 func (t *turn) observe(update *acp.Update) {
 	switch update.Kind {
 	case acp.UpdateToolCall:
-		t.ToolCalls++
+		if !t.unannounced[update.Tool.ID] { // Cline announces a call only after it has asked permission
+			t.ToolCalls++
+		}
+		delete(t.unannounced, update.Tool.ID)
 		t.firstSight(update.Tool.ID)
 	case acp.UpdateToolChange: // Gemini CLI does not announce a call for which it asks permission
 		if tool := update.Tool; tool.Title != "" && tool.Kind != "" && t.firstSight(tool.ID) {
-			t.ToolCalls++
+			if t.ToolCalls++; t.unannounced == nil {
+				t.unannounced = map[string]bool{}
+			}
+			t.unannounced[strings.Clone(tool.ID)] = true
 		}
 	case acp.UpdateUsage:
 		if update.Cost.Amount != nil {

@@ -126,6 +126,7 @@ func TestAToolCallThatIsDescribedOnlyInItsPermissionRequestIsFollowedToo(t *test
 	for name, call := range map[string]steps{
 		"never announced, as by Gemini CLI":      {asks, ended(`,"title":"A tool","kind":"read"`)},
 		"announced by its name, as by Qwen Code": {announced, asks, ended("")},
+		"announced late, as by Cline":            {{Update: `{"sessionUpdate":"tool_call_update","toolCallId":"t1","title":"A tool","kind":"read"}`}, announced, ended(`,"title":"A tool"`)},
 		"neither announced nor asked for":        {ended(`,"title":"A tool","kind":"read"`)},
 	} {
 		var last seller.Event
