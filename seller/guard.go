@@ -94,7 +94,7 @@ func (g *guarded) NewSession(opening guard.Opening) (guard.Session, []byte, erro
 	if unread := unreadSettings(g.job.Agent.Name, g.request, opening.Dir); unread != "" {
 		dialect.LeftOut = append(slices.Clip(dialect.LeftOut), unread)
 	}
-	g.warnOfKeys(opening.Servers)
+	err = cmp.Or(err, g.checkServerKeys(opening.Servers))
 	secrets := g.secrets.Clone()
 	addServerSecrets(secrets, opening.Servers)
 	s := g.newSession(newHost(g.Runner, Job{}), secrets, dialect, opening.Resume)
@@ -106,16 +106,22 @@ func (g *guarded) NewSession(opening guard.Opening) (guard.Session, []byte, erro
 	return guardedSession{g, s, opening.Hello}, dialect.SessionMeta, err
 }
 
-// warnOfKeys names each of a client's MCP servers that has a key of the gateway's, since the client's frames pass unchanged.
-func (g *guarded) warnOfKeys(servers []acp.MCPServer) {
+// checkServerKeys looks for a key of the gateway's in a client's MCP servers, since the client's frames pass unchanged.
+// A sandbox must never get it. Elsewhere, the receipts no longer say that it is withheld.
+func (g *guarded) checkServerKeys(servers []acp.MCPServer) error {
 	if g.request.Gateway == nil {
-		return
+		return nil
 	}
 	for _, server := range servers {
-		if _, had := serverWithout(server, g.request.Gateway.Provider.Secrets()); had {
+		if _, had := serverWithout(server, g.request.Gateway.Provider.Secrets()); had && g.job.Sandbox {
+			return engine.Errorf(engine.JobInvalid, "the client gives the provider's key to the MCP server %.80q, where the task "+
+				"could read it, so no session was opened; give that server a key of its own", server.Name)
+		} else if had {
+			g.keyShown.Store(true)
 			g.logger.Warn("the client gives the provider's key to an MCP server, so the agent sees it; give that server a key of its own", "server", server.Name)
 		}
 	}
+	return nil
 }
 
 // settingsReadAtStart are a project's settings, for each profile that takes their rules over only when the agent starts.

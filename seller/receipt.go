@@ -96,7 +96,7 @@ type Cost struct {
 // Gateway is present when the gateway was on.
 type Gateway struct {
 	// Credentials is "withheld" where the agent held only a token for this job,
-	// and "passed_on" where we had no key and the agent's own went upstream.
+	// and "passed_on" where it had the real one, as with a sign-in of its own.
 	Credentials   string   `json:"credentials"`
 	RefusedRoutes []string `json:"refused_routes,omitempty"`
 }

@@ -32,7 +32,7 @@ func (r *Runner) blankReceipt() Receipt {
 // finish adds the verdict and all that the gateway and the sandbox have counted since the last receipt, and masks the secrets.
 func (r *Runner) finish(receipt Receipt, verdict error, secrets *secret.Set) (Receipt, error) {
 	if r.gateway != nil {
-		receipt.addGateway(r.gateway.Take(), r.request.Gateway.Endpoint().Keyed)
+		receipt.addGateway(r.gateway.Take(), r.request.Gateway.Endpoint().Keyed && !r.keyShown.Load())
 	}
 	if r.box != nil {
 		receipt.Sandbox.Kind = sandbox.Kind

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/exp/slog"
@@ -44,6 +45,7 @@ type Runner struct {
 
 	busy     sync.Mutex // held by Open, by Prompt and while the job shuts down
 	shutOnce sync.Once
+	keyShown atomic.Bool // a guarded client has handed the agent a key that the gateway holds
 	closing  func() (Receipt, error)
 
 	mu         sync.Mutex

@@ -8,6 +8,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-json-experiment/json"
+
+	"github.com/modelpin/modelpin/acp"
+	"github.com/modelpin/modelpin/internal/standin"
 	"github.com/modelpin/modelpin/internal/testing/verdicts"
 	"github.com/modelpin/modelpin/seller"
 )
@@ -41,6 +45,14 @@ func TestRunProbeSessionsAndTheGuardGiveTheSameVerdicts(t *testing.T) {
 	}
 }
 
+func TestAKeyThatAGuardedClientHandsToTheAgentIsNotCalledWithheld(t *testing.T) {
+	for key, want := range map[string]string{standin.Key: "passed_on", "a-key-of-its-own-that-is-long": "withheld"} {
+		job := verdicts.Cases()[0].Start(t, nil).Job
+		job.MCPServers = []acp.MCPServer{{Name: "search", Command: "search", Env: []acp.NameValue{{Name: "API_KEY", Value: key}}}}
+		equal(t, key, want, firstReceiptOfTheGuard(t.Context(), job).Gateway.Credentials)
+	}
+}
+
 func firstReceiptOfASession(ctx context.Context, job seller.Job) (receipt seller.Receipt) {
 	runner, _ := seller.Start(ctx, job) // Open then fails too
 	session, err := runner.Open(ctx)
@@ -55,6 +67,8 @@ func firstReceiptOfASession(ctx context.Context, job seller.Job) (receipt seller
 
 // firstReceiptOfTheGuard is a client that opens a session and prompts it once, and leaves at the first error.
 func firstReceiptOfTheGuard(ctx context.Context, job seller.Job) (first seller.Receipt) {
+	servers, _ := json.Marshal(job.MCPServers) // the client names them, and not the job
+	job.MCPServers = nil
 	in, toGuard := io.Pipe()
 	fromGuard, out := io.Pipe()
 	go func() {
@@ -62,7 +76,7 @@ func firstReceiptOfTheGuard(ctx context.Context, job seller.Job) (first seller.R
 		lines := bufio.NewScanner(fromGuard)
 		for id, request := range []string{
 			`"initialize","params":{"protocolVersion":1}`,
-			`"session/new","params":{"cwd":"/","mcpServers":[]}`,
+			`"session/new","params":{"cwd":"/","mcpServers":` + string(servers) + `}`,
 			`"session/prompt","params":{"sessionId":"s1","prompt":[{"type":"text","text":"Say hello"}]}`,
 		} {
 			_, _ = fmt.Fprintf(toGuard, `{"jsonrpc":"2.0","id":%d,"method":%s}`+"\n", id, request)
