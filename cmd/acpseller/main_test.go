@@ -82,7 +82,7 @@ func TestTranscripts(t *testing.T) {
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
-			env.Setenv("SELLER", nodetest.Seller.PubKey())
+			env.Setenv("SELLER", nodetest.Seller().PubKey())
 			env.Values[testToken] = &server{}
 			return os.WriteFile(env.WorkDir+"/seller.key", []byte(nodetest.SellerSecret+"\r\n"), 0o600)
 		},

@@ -74,7 +74,7 @@ func TestJobsAreListedNewestFirstInPages(t *testing.T) {
 		two, next := list(store.Offered, 2)
 		equal(t, "the first page", offered[:2], two)
 		_, text := s.request("GET", fmt.Sprint("/v1/jobs?state=offered&before=", next), nil)
-		equal(t, "the second page", offered[2:], regexp.MustCompile("[0-9a-f]{64}").FindAllString(strings.ReplaceAll(text, nodetest.Buyer.PubKey(), ""), -1))
+		equal(t, "the second page", offered[2:], regexp.MustCompile("[0-9a-f]{64}").FindAllString(strings.ReplaceAll(text, nodetest.Buyer().PubKey(), ""), -1))
 	})
 }
 

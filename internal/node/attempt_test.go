@@ -27,7 +27,7 @@ import (
 func TestTheModelComesFromTheOfferWhateverTheAwardOrTheRowSays(t *testing.T) {
 	onBothStores(t, func(t *testing.T, s *shop) {
 		d := deal(hello)
-		d.Award = d.AwardBy(nodetest.Buyer, d.ClaimID, []string{"param", "harness_model", "alpha"})
+		d.Award = d.AwardBy(nodetest.Buyer(), d.ClaimID, []string{"param", "harness_model", "alpha"})
 		s.open().offer(d)
 		nodetest.Exec(t, s.config.DB, "UPDATE acpseller_jobs SET model = $1", []byte("alpha"))
 		job := s.await(s.sell(d))
@@ -340,7 +340,7 @@ func TestWithoutAKeyAnyClaimIsOursAndTheReceiptIsUnsigned(t *testing.T) {
 	t.Parallel()
 	s := newShop(t, nodetest.SQLite(t))
 	s.key = nil
-	d := nodetest.NewDeal(nodetest.Terms{Task: "Count.", Tags: [][]string{{"p", nodetest.Seller.PubKey()}}})
+	d := nodetest.NewDeal(nodetest.Terms{Task: "Count.", Tags: [][]string{{"p", nodetest.Seller().PubKey()}}})
 	job, err := s.open().Follow(t.Context(), s.sell(d).ID, func(store.Event) {})
 	expect.NoError(t, err)
 	var receipt seller.Receipt
@@ -352,7 +352,7 @@ func TestAJobWhoseReplyCannotBeWrittenStillEnds(t *testing.T) {
 	t.Parallel()
 	s := newShop(t, nodetest.SQLite(t))
 	wait, release := gate(t)
-	event, err := nodetest.Buyer.Sign(offer.Event{Kind: offer.KindOffer, Tags: [][]string{
+	event, err := nodetest.Buyer().Sign(offer.Event{Kind: offer.KindOffer, Tags: [][]string{
 		{"t", "maxplayer"}, {"v", "2"}, {"visibility", "public"}, {"job", strings.Repeat("ab", 32)},
 		{"i", scripted.Prompt(wait, hello)}, {"output", "text/plain"}, {"amount", "1", "sat"}, {"param", "deadline", fmt.Sprint(nodetest.FarOff)},
 	}})

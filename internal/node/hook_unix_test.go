@@ -39,9 +39,9 @@ func TestHooksGetTheJobsFactsAsVariables(t *testing.T) {
 
 	before := read(t, job, "before")
 	for _, fact := range []string{
-		"OFFER_ID=" + d.ID, "BUYER=" + nodetest.Buyer.PubKey(), "AGENT=scripted", "MODEL=beta", "AMOUNT=21", "DEADLINE=68719476736",
+		"OFFER_ID=" + d.ID, "BUYER=" + nodetest.Buyer().PubKey(), "AGENT=scripted", "MODEL=beta", "AMOUNT=21", "DEADLINE=68719476736",
 		"REPO=" + repo, "BRANCH=main", "ATTEMPT=1", "DIR=" + job.History[0].Dir, "JOB_HASH=" + signed.JobHash(),
-		"JOB_CLASS=contribution", "TARGET_OWNER=" + nodetest.Buyer.PubKey(), "TARGET_REPO=https://git.example/$(touch marked)",
+		"JOB_CLASS=contribution", "TARGET_OWNER=" + nodetest.Buyer().PubKey(), "TARGET_REPO=https://git.example/$(touch marked)",
 		"BASE_BRANCH=main", "BASE_COMMIT=" + strings.Repeat("ab", 20),
 	} {
 		expect.Contains(t, before, "ACPSELLER_"+fact+"\n")

@@ -23,7 +23,7 @@ func offerOf(agent, model string, tags ...[]string) []byte {
 }
 
 var contribution = [][]string{
-	{"job-class", "contribution"}, {"target-repo", nodetest.Buyer.PubKey(), "https://git.example/$(touch marked)"},
+	{"job-class", "contribution"}, {"target-repo", nodetest.Buyer().PubKey(), "https://git.example/$(touch marked)"},
 	{"base", "main", strings.Repeat("ab", 20)}, {"accepts", "fork"},
 }
 
@@ -49,7 +49,7 @@ func TestAnOfferThatCannotBeRunIsRefusedAndNothingIsStored(t *testing.T) {
 			"an award":         {deal().Award, engine.OfferInvalid, ""},
 			"expired":          {nodetest.NewDeal(nodetest.Terms{Task: "Count.", Deadline: 1}).Offer, engine.OfferExpired, "offer_expired"},
 			"private":          {offerOf("", "", []string{"visibility", "private"}), engine.OfferInvalid, "unsupported_version"},
-			"another's":        {offerOf("", "", []string{"p", nodetest.Stranger.PubKey()}), engine.OfferInvalid, "offer_invalid"},
+			"another's":        {offerOf("", "", []string{"p", nodetest.Stranger().PubKey()}), engine.OfferInvalid, "offer_invalid"},
 			"blank task":       {nodetest.NewDeal(nodetest.Terms{Task: " \n"}).Offer, engine.OfferInvalid, "offer_invalid"},
 			"unknown agent":    {offerOf("claude", "beta"), engine.OfferInvalid, "offer_invalid"},
 			"generic":          {offerOf("generic", "beta"), engine.OfferInvalid, "offer_invalid"},
@@ -83,16 +83,16 @@ func TestOnlyTheBuyersAwardOfOurClaimIsQueued(t *testing.T) {
 	onBothStores(t, func(t *testing.T, s *shop) {
 		d, unseen := deal(hello), deal(hello)
 		s.open().offer(d)
-		theirID, theirs := nodetest.Sign(nodetest.Stranger, offer.KindClaim, []string{"e", d.ID, "", "root"})
-		_, rootless := nodetest.Sign(nodetest.Buyer, offer.KindAward, []string{"e", "\x00", "", "root"})
+		theirID, theirs := nodetest.Sign(nodetest.Stranger(), offer.KindClaim, []string{"e", d.ID, "", "root"})
+		_, rootless := nodetest.Sign(nodetest.Buyer(), offer.KindAward, []string{"e", "\x00", "", "root"})
 		for name, test := range map[string]struct {
 			award, claim []byte
 			reason       string
 		}{
-			"a stranger's award": {d.AwardBy(nodetest.Stranger, d.ClaimID), d.Claim, ""},
+			"a stranger's award": {d.AwardBy(nodetest.Stranger(), d.ClaimID), d.Claim, ""},
 			"an edited award":    {bytes.Replace(d.Award, []byte("accepted"), []byte("Accepted"), 1), d.Claim, ""},
-			"another won":        {d.AwardBy(nodetest.Buyer, theirID), d.Claim, "other_claim"},
-			"another's claim":    {d.AwardBy(nodetest.Buyer, theirID), theirs, ""},
+			"another won":        {d.AwardBy(nodetest.Buyer(), theirID), d.Claim, "other_claim"},
+			"another's claim":    {d.AwardBy(nodetest.Buyer(), theirID), theirs, ""},
 			"an unseen offer":    {unseen.Award, unseen.Claim, ""},
 			"no offer's id":      {rootless, d.Claim, ""},
 			"the two swapped":    {d.Claim, d.Award, ""},
@@ -133,7 +133,7 @@ func TestTheSameAwardPostedFiftyTimesAtOnceRunsOnce(t *testing.T) {
 		equal(t, "the awards' statuses", map[int]int{202: 1, 200: 49}, fifty("/v1/awards", fmt.Appendf(nil, `{"award":%s,"claim":%s}`, d.Award, d.Claim)))
 		first := s.await(d)
 
-		again, err := s.Award(t.Context(), d.AwardBy(nodetest.Buyer, d.ClaimID), d.Claim)
+		again, err := s.Award(t.Context(), d.AwardBy(nodetest.Buyer(), d.ClaimID), d.Claim)
 		expect.NoError(t, err)
 		equal(t, "the job after a second, different award", first.Job, again)
 		equal(t, "attempts", []string{"completed/"}, first.story())

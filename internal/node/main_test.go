@@ -75,7 +75,7 @@ type shop struct {
 
 func newShop(t testing.TB, db string) *shop {
 	dir := t.TempDir()
-	s := &shop{t: t, config: node.Defaults(), key: nodetest.Seller, now: time.Now, term: time.Minute, beat: 25 * time.Millisecond, log: &logBuffer{}}
+	s := &shop{t: t, config: node.Defaults(), key: nodetest.Seller(), now: time.Now, term: time.Minute, beat: 25 * time.Millisecond, log: &logBuffer{}}
 	s.script = scripted.Script{TurnFromPrompt: true, Log: filepath.Join(dir, "received")}
 	s.config.DB, s.config.WorkDir, s.config.Token, s.config.Enforce = db, filepath.Join(dir, "work"), token, false
 	s.config.Agents = []node.Agent{{Name: "scripted", Profile: "generic"}}
@@ -164,7 +164,7 @@ func (s *shop) await(d nodetest.Deal) (job done) {
 	expect.NoError(t, err)
 	expect.NoError(t, signed.CheckReceipt(job.receipt))
 	expect.NoError(t, json.Unmarshal(job.Reply, &job.reply))
-	equal(t, "the signer", nodetest.Seller.PubKey(), job.receipt.Signature.PubKey)
+	equal(t, "the signer", nodetest.Seller().PubKey(), job.receipt.Signature.PubKey)
 	equal(t, "the job's verdict", store.Verdict{Outcome: job.receipt.Outcome, Code: job.receipt.Code}, job.Verdict)
 	return job
 }

@@ -122,7 +122,7 @@ func TestTheReportSumsJobsSatsAndSpendByModel(t *testing.T) {
 		nodetest.Exec(t, s.config.DB, "UPDATE acpseller_jobs SET done_at = 1000")
 		unnamed := s.await(s.sell(nodetest.NewDeal(nodetest.Terms{Task: "Count."})))
 		equal(t, "the default model", []any{"beta", engine.EvidenceEnforced}, []any{unnamed.receipt.Bound.Model, unnamed.receipt.Evidence})
-		equal(t, "the terms", store.Terms{Buyer: nodetest.Buyer.PubKey(), Amount: 21, Deadline: time.Unix(nodetest.FarOff, 0).UTC()}, unnamed.Terms)
+		equal(t, "the terms", store.Terms{Buyer: nodetest.Buyer().PubKey(), Amount: 21, Deadline: time.Unix(nodetest.FarOff, 0).UTC()}, unnamed.Terms)
 		failed := s.await(s.sell(deal(ask(""), step{Exit: 1})))
 		s.offer(deal(hello))
 

@@ -56,7 +56,7 @@ func checkVersionOne(t *testing.T, s *shop) {
 			s.sell(d.Claimed())
 		}
 		job := s.await(d)
-		equal(t, "the buyer, the amount and the deadline", []any{nodetest.Buyer.PubKey(), uint64(21), nodetest.FarOff}, []any{job.Buyer, job.Amount, job.Deadline.Unix()})
+		equal(t, "the buyer, the amount and the deadline", []any{nodetest.Buyer().PubKey(), uint64(21), nodetest.FarOff}, []any{job.Buyer, job.Amount, job.Deadline.Unix()})
 		stories = append(stories, append(job.story(), job.receipt.Bound.Model, job.reply.Content))
 	}
 	equal(t, "the jobs, newest first", [][]string{

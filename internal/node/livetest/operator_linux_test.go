@@ -114,7 +114,7 @@ func (o *operator) sell(adapter live.Adapter) (job store.Job) {
 
 	var r seller.Receipt
 	o.must(json.Unmarshal(job.Receipt, &r))
-	want := []string{adapter.Model, string(engine.EvidenceEnforced), "withheld", standin.Greeting, nodetest.Seller.PubKey()}
+	want := []string{adapter.Model, string(engine.EvidenceEnforced), "withheld", standin.Greeting, nodetest.Seller().PubKey()}
 	if diff := cmp.Diff(want, []string{r.Requested.Model, string(r.Evidence), r.Gateway.Credentials, r.Text, r.Signature.PubKey}); diff != "" {
 		o.Errorf("the receipt (-want +got):\n%s", diff)
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/modelpin/modelpin/seller/offer"
@@ -13,12 +14,16 @@ import (
 // SellerSecret is the made-up key of Seller, as a key file has it.
 const SellerSecret = "00000000000000000000000000000000000000000000000000000000000000b2"
 
-// The parties, with made-up keys.
+// The parties, with made-up keys. They are made at their first use, or each scripted agent would pay for that at its start.
 var (
-	Buyer    = must(offer.ParseKey(fmt.Appendf(nil, "%064x", 0xa1)))
-	Seller   = must(offer.ParseKey([]byte(SellerSecret)))
-	Stranger = must(offer.ParseKey(fmt.Appendf(nil, "%064x", 0xc3)))
+	Buyer    = party(fmt.Sprintf("%064x", 0xa1))
+	Seller   = party(SellerSecret)
+	Stranger = party(fmt.Sprintf("%064x", 0xc3))
 )
+
+func party(secret string) func() *offer.Key {
+	return sync.OnceValue(func() *offer.Key { return must(offer.ParseKey([]byte(secret))) })
+}
 
 // FarOff is the deadline of an offer whose Terms have none.
 const FarOff int64 = 1 << 36
@@ -43,7 +48,7 @@ func NewDeal(terms Terms) (d Deal) {
 	if terms.Deadline == 0 {
 		terms.Deadline = FarOff
 	}
-	d.ID, d.Offer = Sign(Buyer, offer.KindOffer, slices.Concat([][]string{
+	d.ID, d.Offer = Sign(Buyer(), offer.KindOffer, slices.Concat([][]string{
 		{"i", terms.Task}, {"output", "text/plain"}, {"amount", "21", "sat"}, {"param", "deadline", fmt.Sprint(terms.Deadline)},
 		{"param", "agent", terms.Agent}, {"param", "harness_model", terms.Model},
 	}, terms.Tags)...)
@@ -52,8 +57,8 @@ func NewDeal(terms Terms) (d Deal) {
 
 // Claimed adds a claim and its award to an offer.
 func (d Deal) Claimed() Deal {
-	d.ClaimID, d.Claim = Sign(Seller, offer.KindClaim, []string{"e", d.ID, "", "root"})
-	d.Award = d.AwardBy(Buyer, d.ClaimID)
+	d.ClaimID, d.Claim = Sign(Seller(), offer.KindClaim, []string{"e", d.ID, "", "root"})
+	d.Award = d.AwardBy(Buyer(), d.ClaimID)
 	return d
 }
 
@@ -61,7 +66,7 @@ func (d Deal) Claimed() Deal {
 func (d Deal) AwardBy(key *offer.Key, claimID string, more ...[]string) []byte {
 	_, award := Sign(key, offer.KindAward, append(more,
 		[]string{"status", "accepted"}, []string{"e", d.ID, "", "root"}, []string{"e", claimID},
-		[]string{"p", Buyer.PubKey()}, []string{"p", Seller.PubKey()})...)
+		[]string{"p", Buyer().PubKey()}, []string{"p", Seller().PubKey()})...)
 	return award
 }
 
