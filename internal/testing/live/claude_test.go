@@ -31,7 +31,10 @@ func claude(s live.Setup) live.Setup {
 
 // isSideCall picks the requests beside the turn's own: for a title, a summary, or to try a model out.
 func isSideCall(r standin.Request) bool {
-	return len(r.Tools) == 0 || r.Header.Get("X-Claude-Code-Request-Class") == "auxiliary"
+	// Now and then one has the turn's tools. Only Anthropic's own host is told its class, but on a subscription
+	// it also lacks the hour-long cache of the turn's requests.
+	brief := strings.HasSuffix(r.Header.Get("Authorization"), standin.AnthropicOAuth) && !bytes.Contains(r.Body, []byte(`"ttl"`))
+	return len(r.Tools) == 0 || r.Header.Get("X-Claude-Code-Request-Class") == "auxiliary" || brief
 }
 
 // modelsAsked returns each model that a run asked for, once.
