@@ -179,7 +179,7 @@ func overruled(receipt seller.Receipt, err error) seller.Receipt {
 // end waits out a database that is down, since the work is paid for. Once ctx ends, it leaves the job to a rescue.
 func (a *attempt) end(ctx context.Context, lease store.Lease, progress store.Progress, r result) {
 	n := a.node
-	r.stopping = n.stopping.Load()
+	r.excused = r.excused || n.stopping.Load() && transient(r.receipt)
 	// A node that lives to tell of an interruption was stopped or lost its database, and no task does either.
 	r.excused = r.excused || r.receipt.Outcome == engine.Failed && r.receipt.Code == engine.Interrupted
 	for {

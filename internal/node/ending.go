@@ -35,7 +35,6 @@ type result struct {
 	tags        [][]string   // that the after command printed
 	fault       *store.Fault // the outage that would explain it
 	outgrown    bool         // it was stopped by its share of the day's budget
-	stopping    bool         // the node was being stopped
 	undelivered bool         // the next attempt goes on in its folder
 	excused     bool         // for any other cause, it says nothing of the job
 }
@@ -43,7 +42,7 @@ type result struct {
 // conclude decides whether r is the job's last, and if so signs its receipt and writes the buyer's reply.
 func (n *Node) conclude(record store.Record, r result) (ending store.Ending, err error) {
 	receipt := r.receipt
-	ending = store.Ending{Ran: receipt.Bound.Model, Outgrown: r.outgrown, Excused: r.excused || r.stopping && transient(receipt)}
+	ending = store.Ending{Ran: receipt.Bound.Model, Outgrown: r.outgrown, Excused: r.excused}
 	if r.outgrown { // no later day would be enough for a job that had a whole one
 		ending.Excused = record.Last().Allowance < n.worker.Daily
 	}
